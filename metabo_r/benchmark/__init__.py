@@ -1,0 +1,1 @@
+"""Single features against twelve learners."""

@@ -1,0 +1,82 @@
+"""The data set that every analysis takes."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from metabo_r.errors import counted
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Dataset:
+    """Measurements, class labels and the design of a study.
+
+    Make one with `read_dataset`, `as_dataset` or `simulate_dataset`. Sample ids and feature names
+    are unique text, and everything per sample is indexed like ``x``.
+
+    Attributes
+    ----------
+    x
+        Samples by features, as floats, with missing values as NaN.
+    y
+        The text label of each sample; None for new samples that are only to be predicted.
+    classes
+        The labels in order: the control first and the positive class last.
+    samples
+        The column ``sample``, then the sample metadata.
+    features
+        The column ``feature``, then what is known of ``name``, ``mz``, ``rt`` (minutes) and
+        ``polarity``, then other annotations. Indexed by feature.
+    controls
+        QC and blank injections by features. They belong to no class.
+    control_kinds
+        ``"qc"`` or ``"blank"`` for each row of ``controls``.
+    subject, batch
+        Text per sample, or None.
+    order
+        The injection order as numbers, or None.
+    covariates
+        Numeric or text columns per sample, or None.
+    notes
+        What reading noticed, dropped or assumed, in sentences.
+    """
+
+    x: pd.DataFrame
+    y: pd.Series | None
+    classes: tuple[str, ...]
+    samples: pd.DataFrame
+    features: pd.DataFrame
+    controls: pd.DataFrame
+    control_kinds: pd.Series
+    subject: pd.Series | None = None
+    batch: pd.Series | None = None
+    order: pd.Series | None = None
+    covariates: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def positive(self) -> str | None:
+        """The class taken as the case; None unless there are exactly two classes."""
+        return self.classes[-1] if len(self.classes) == 2 else None
+
+    def __repr__(self) -> str:
+        samples, features = self.x.shape
+        lines = [f"Dataset: {counted(samples, 'sample')} by {counted(features, 'feature')}"]
+        if self.y is not None:
+            sizes = self.y.value_counts()
+            described = [
+                f"{label} ({sizes.get(label, 0)}{', positive' if label == self.positive else ''})"
+                for label in self.classes[:12]
+            ]
+            rest = f" and {len(self.classes) - 12} more" if len(self.classes) > 12 else ""
+            lines.append(f"Classes: {', '.join(described)}{rest}")
+        design = [
+            counted(column.nunique(), noun)
+            for noun, column in (("subject", self.subject), ("batch", self.batch))
+            if column is not None
+        ]
+        if self.covariates is not None:
+            design.append(counted(self.covariates.shape[1], "covariate"))
+        if design:
+            lines.append(f"Design: {', '.join(design)}")
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])

@@ -1,0 +1,206 @@
+"""Filtering, normalisation, imputation, logs and scaling, learned from training samples only."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from metabo_r.errors import InputError, check_choice, check_number, listing
+
+_RAW_SKEWNESS = 0.3  # raw intensities lean right; logged or scaled ones hardly do
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparation:
+    """How measurements are prepared. Analyses also take a dict (in R, a list) of these fields.
+
+    Attributes
+    ----------
+    max_missing
+        Drop a feature that is missing in more than this share of every class.
+    impute
+        ``"below"`` the feature's observed range, with its ``"median"``, or with ``"zero"``.
+    normalize
+        ``"none"``; ``"sum"``, which divides each sample by its total; or ``"pqn"``, which divides
+        it by its median quotient to the median training sample.
+    log
+        Take log2 for the models that need it. ``"auto"`` does so where the table looks like raw
+        intensities. A feature with negative values is never logged.
+    scale
+        ``"standard"``, ``"pareto"`` or ``"none"``, for the models that need it.
+    max_qc_rsd
+        Drop a feature whose relative standard deviation in QC injections is larger (0.3 is usual).
+    min_blank_ratio
+        Drop a feature whose mean is less than this multiple of its mean in blanks (3 is usual).
+    """
+
+    max_missing: float = 0.2
+    impute: Literal["below", "median", "zero"] = "below"
+    normalize: Literal["none", "sum", "pqn"] = "none"
+    log: bool | Literal["auto"] = "auto"
+    scale: Literal["standard", "pareto", "none"] = "standard"
+    max_qc_rsd: float | None = None
+    min_blank_ratio: float | None = None
+
+    def __post_init__(self) -> None:
+        check_number("max_missing", self.max_missing, 0, 1)
+        check_choice("impute", self.impute, ("below", "median", "zero"))
+        check_choice("normalize", self.normalize, ("none", "sum", "pqn"))
+        check_choice("scale", self.scale, ("standard", "pareto", "none"))
+        if not isinstance(self.log, bool) and self.log != "auto":
+            raise InputError(f"log must be true, false or 'auto', got {self.log!r}.")
+        for name in ("max_qc_rsd", "min_blank_ratio"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0)
+
+
+PreparationLike = Preparation | Mapping[str, Any] | None
+
+
+def as_preparation(given: PreparationLike, default: Preparation) -> Preparation:
+    if given is None:
+        return default
+    if isinstance(given, Preparation):
+        return given
+    known = [field.name for field in fields(Preparation)]
+    if not isinstance(given, Mapping):
+        raise InputError(f"preparation must name some of {listing(known)}, got {given!r}.")
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(f"preparation has no setting {listing(unknown)}; use {listing(known)}.")
+    return replace(default, **given)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FittedPreparation:
+    """A preparation frozen on training samples. Arrays run over ``kept`` unless they say not.
+
+    A prepared value is ``(log2(max(value, floor)) - center) / spread`` where ``logged``, and
+    ``(value - center) / spread`` elsewhere, after normalising and filling.
+    """
+
+    normalize: str
+    reference: np.ndarray  # over all columns: the median training sample, NaN where not used
+    kept: np.ndarray  # column numbers
+    fill: np.ndarray
+    logged: np.ndarray
+    floor: np.ndarray
+    center: np.ndarray
+    spread: np.ndarray
+
+    def filled(self, x: np.ndarray) -> np.ndarray:
+        """The kept columns, normalised and with nothing missing: what trees and rules see."""
+        values = x[:, self.kept] / _sample_sizes(x, self.normalize, self.reference)
+        return np.where(np.isnan(values), self.fill, values)
+
+    def scaled(self, x: np.ndarray) -> np.ndarray:
+        """`filled`, then logged and scaled: what linear and kernel models see."""
+        return (_log(self.filled(x), self.logged, self.floor) - self.center) / self.spread
+
+    def restricted(self, positions: np.ndarray) -> "FittedPreparation":
+        """The same preparation for only these positions of ``kept``."""
+        per_feature = ("kept", "fill", "logged", "floor", "center", "spread")
+        return replace(self, **{name: getattr(self, name)[positions] for name in per_feature})
+
+
+def fit_preparation(
+    options: Preparation, x: np.ndarray, usable: np.ndarray, keep_constant: bool = False
+) -> FittedPreparation:
+    """Learn a preparation from training rows ``x``, for the ``usable`` columns (a mask)."""
+    reference = np.full(x.shape[1] if options.normalize != "none" else 0, np.nan)
+    seen = ~np.isnan(x).all(axis=0)
+    if options.normalize != "none":
+        reference[seen] = np.nanmedian(x[:, seen], axis=0)
+    kept = np.flatnonzero(usable & seen)
+    values = x[:, kept] / _sample_sizes(x, options.normalize, reference)
+    missing = np.isnan(values)
+    lowest = np.fmin.reduce(values, axis=0)
+    deviation, skewness = _moments(values, missing)
+    intensities = (lowest >= 0) & (deviation > 0)
+    raw = bool(intensities.any() and np.median(skewness[intensities]) > _RAW_SKEWNESS)
+    if options.impute == "below":
+        # Half the minimum suits intensities, but lies far out on a log scale.
+        step = np.where(deviation > 0, deviation, np.maximum(np.abs(lowest), 1)) / 2
+        fill = np.where(raw & (lowest > 0), lowest / 2, lowest - step)
+    else:
+        fill = np.nanmedian(values, axis=0) if options.impute == "median" else np.zeros(len(kept))
+    logged = intensities & (raw if options.log == "auto" else options.log)
+    floor = np.where(logged, np.min(values, axis=0, where=values > 0, initial=np.inf) / 2, 0)
+    values = np.where(missing, fill, values)
+    varies = values.min(axis=0) < values.max(axis=0)
+    values = _log(values, logged, floor)
+    spread = np.where(varies, values.std(axis=0), 1)
+    power = {"standard": 1, "pareto": 0.5, "none": 0}[options.scale]
+    fitted = FittedPreparation(
+        normalize=options.normalize,
+        reference=reference,
+        kept=kept,
+        fill=fill,
+        logged=logged,
+        floor=floor,
+        center=values.mean(axis=0),
+        spread=np.where(spread > 0, spread, 1) ** power,
+    )
+    # With nothing that varies, constant columns stay so that models still have an input.
+    return fitted if keep_constant or not varies.any() else fitted.restricted(varies)
+
+
+def measured_enough(x: np.ndarray, y: np.ndarray, max_missing: float) -> np.ndarray:
+    """Mask of the columns that at least one class has mostly measured."""
+    missing = np.isnan(x)
+    shares = [missing[y == label].mean(axis=0) for label in np.unique(y)]
+    return np.min(shares, axis=0) <= max_missing
+
+
+def possibly_measured_enough(x: np.ndarray, y: np.ndarray, max_missing: float) -> np.ndarray:
+    """Mask of the columns that `measured_enough` would keep under some shuffle of the labels.
+
+    Permutation tests filter once, and a filter that looked at who has which label would favour
+    the real labels.
+    """
+    smallest_class = np.unique(y, return_counts=True)[1].min()
+    return 1 - (~np.isnan(x)).sum(axis=0) / smallest_class <= max_missing
+
+
+def passes_controls(
+    options: Preparation, x: np.ndarray, qc: np.ndarray, blanks: np.ndarray
+) -> np.ndarray:
+    """Mask of the columns that are steady in QC injections and stand clear of blanks."""
+    passes = np.ones(x.shape[1], dtype=bool)
+    if options.max_qc_rsd is not None:
+        count = (~np.isnan(qc)).sum(axis=0)
+        variance = _moments(qc, np.isnan(qc))[0] ** 2 * count / np.maximum(count - 1, 1)
+        passes &= (count > 1) & (np.sqrt(variance) <= options.max_qc_rsd * np.abs(_mean(qc)))
+    if options.min_blank_ratio is not None:
+        passes &= _mean(x) >= options.min_blank_ratio * np.nan_to_num(blanks).mean(axis=0)
+    return passes
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+
+
+def _moments(values: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Standard deviation and skewness of each column's observed values."""
+    count = np.maximum(len(values) - missing.sum(axis=0), 1)
+    centred = np.where(missing, 0, values - _mean(values))
+    squared = centred * centred
+    deviation = np.sqrt(squared.sum(axis=0) / count)
+    cubed = np.where(deviation > 0, deviation, 1) ** 3
+    return deviation, np.einsum("ij,ij->j", squared, centred) / count / cubed
+
+
+def _log(values: np.ndarray, logged: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    return np.log2(np.maximum(values, floor), out=values.copy(), where=logged)
+
+
+def _sample_sizes(x: np.ndarray, normalize: str, reference: np.ndarray) -> np.ndarray | float:
+    """What each row is divided by. It is near 1, so values keep their usual magnitude."""
+    if normalize == "none":
+        return 1.0
+    if normalize == "sum":
+        sizes = np.nansum(x[:, ~np.isnan(reference)], axis=1) / (np.nansum(reference) or 1)
+    else:
+        quotients = x[:, reference > 0] / reference[reference > 0]
+        sizes = np.array([np.median(row[row > 0]) if (row > 0).any() else 1 for row in quotients])
+    return np.where(sizes > 0, sizes, 1)[:, None]

@@ -1,0 +1,208 @@
+"""Every split, bootstrap and permutation, and the weights that score them.
+
+The subject is the unit throughout. A *cell* is the samples of one subject that share a label.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from sklearn.model_selection import StratifiedKFold, train_test_split
+
+Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
+
+_PUBLISHED_FIRST_SEED = 11
+_MIXED = -1
+
+
+def codes(*columns: np.ndarray) -> np.ndarray:
+    """Number the distinct combinations of integer columns from 0, in sorted order."""
+    combined = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        shifted = column - column.min()
+        combined = np.unique(combined * (shifted.max() + 1) + shifted, return_inverse=True)[1]
+    return combined
+
+
+def _shared(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Per group, the value that all its rows share, or ``_MIXED``."""
+    shared = np.empty(groups.max() + 1, dtype=np.int64)
+    shared[groups] = values
+    shared[groups[shared[groups] != values]] = _MIXED
+    return shared
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Integer codes per sample: its class, its subject (from 0, without gaps) and its batch."""
+
+    y: np.ndarray
+    subject: np.ndarray
+    batch: np.ndarray
+    n_classes: int
+
+    @classmethod
+    def independent(cls, y: np.ndarray) -> "Design":
+        """Every sample is its own subject, in one batch."""
+        return cls(y, np.arange(len(y)), np.zeros(len(y), dtype=np.int64), int(y.max()) + 1)
+
+    def take(self, rows: np.ndarray) -> "Design":
+        return Design(self.y[rows], codes(self.subject[rows]), self.batch[rows], self.n_classes)
+
+    def relabel(self, y: np.ndarray) -> "Design":
+        return Design(y, self.subject, self.batch, self.n_classes)
+
+    @cached_property
+    def cell(self) -> np.ndarray:
+        return codes(self.subject, self.y)
+
+    @cached_property
+    def subjects_per_class(self) -> np.ndarray:
+        return np.bincount(_shared(self.y, self.cell), minlength=self.n_classes)
+
+    @cached_property
+    def paired(self) -> np.ndarray:
+        """Per sample: does its subject have more than one label?"""
+        return _shared(self.y, self.subject)[self.subject] == _MIXED
+
+    @cached_property
+    def spans_batches(self) -> np.ndarray:
+        """Per sample: was its cell measured in more than one batch?"""
+        return _shared(self.batch, self.cell)[self.cell] == _MIXED
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """Per sample, the set within which labels are exchangeable: its pair, or its batch."""
+        return codes(
+            np.where(self.paired, self.subject, _MIXED),
+            np.where(self.spans_batches, _MIXED, self.batch),
+        )
+
+    @cached_property
+    def _repeats(self) -> np.ndarray:
+        measured_together = codes(self.cell, self.batch)
+        return np.bincount(measured_together)[measured_together]
+
+    def score_weights(self, y: np.ndarray | None = None) -> np.ndarray:
+        """Weights under which the share of right answers is the balanced accuracy.
+
+        Recall is averaged over the class-by-batch groups of batches that hold more than one
+        class, and each subject counts once in its group. The weights sum to 1, or are all 0
+        where no batch compares classes. ``y`` may be one of `permutations`.
+        """
+        group = self.batch * self.n_classes + (self.y if y is None else y)
+        slots = (self.batch.max() + 1) * self.n_classes
+        subjects = np.bincount(group, 1 / self._repeats, slots)
+        compares = (subjects.reshape(-1, self.n_classes) > 0).sum(axis=1) > 1
+        weights = compares[self.batch] / (self._repeats * subjects[group])
+        return weights / weights.sum() if weights.any() else weights
+
+    def folds(self, count: int, rng: np.random.Generator) -> list[Split]:
+        """Stratified folds that test every subject once; fewer if a class has fewer subjects."""
+        count = max(2, min(count, self.subjects_per_class.min()))
+        label, batch = _shared(self.y, self.subject), _shared(self.batch, self.subject)
+        dealing_order = np.lexsort((rng.random(len(label)), batch, label))
+        fold = (np.argsort(dealing_order) % count)[self.subject]
+        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+
+    def holdout(self, share: float, rng: np.random.Generator) -> Split:
+        """One stratified split that tests about ``share`` of the subjects of each class."""
+        label = _shared(self.y, self.subject)
+        tested = np.zeros(len(label), dtype=bool)
+        for kind in np.unique(label):
+            members = rng.permutation(np.flatnonzero(label == kind))
+            tested[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
+        return np.flatnonzero(~tested[self.subject]), np.flatnonzero(tested[self.subject])
+
+    def batch_splits(self, least_subjects: int = 3) -> dict[int, Split]:
+        """Leave each batch out, with its subjects, where it can be scored and the rest can train."""
+        splits = {}
+        for batch in np.unique(self.batch):
+            test = np.flatnonzero(self.batch == batch)
+            train = np.flatnonzero(~np.isin(self.subject, self.subject[test]))
+            if len(train) and len(np.unique(self.y[test])) > 1:
+                rest = self.take(train)
+                if rest.subjects_per_class.min() >= least_subjects and rest.score_weights().any():
+                    splits[int(batch)] = (train, test)
+        return splits
+
+    def permutations(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """``count`` rows of labels, shuffled cell by cell within `strata`."""
+        label, stratum = _shared(self.y, self.cell), _shared(self.strata, self.cell)
+        shuffled = np.empty((count, len(label)), dtype=np.int64)
+        donors = np.argsort(stratum + rng.random(shuffled.shape), axis=1)
+        shuffled[:, np.argsort(stratum, kind="stable")] = label[donors]
+        return np.ascontiguousarray(shuffled[:, self.cell])
+
+    def bootstrap_plan(self, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
+        """What `draw_bootstrap` needs: subjects sorted into pools, and (size, draws) per pool.
+
+        Balanced, each class is a pool that gives as many subjects as the smallest has, and
+        subjects with several labels form a pool of their own. Otherwise there is one pool.
+        """
+        label = _shared(self.y, self.subject)
+        if not balanced:
+            return np.arange(len(label)), np.array([[len(label), len(label)]])
+        sizes = np.bincount(label - _MIXED, minlength=self.n_classes + 1)
+        # Paired subjects bring every class along, so the smallest class need not limit to zero.
+        draws = np.minimum(sizes, max(sizes[1:].min(), sizes[0] // 2))
+        draws[0] = sizes[0]
+        # A pool of one would be in every bootstrap, and so never be scored.
+        draws[sizes == 1] = 0
+        return np.argsort(label, kind="stable"), np.column_stack([sizes, draws])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def random_below(state: np.ndarray, bound: int) -> int:
+    """A draw from ``range(bound)``. ``state`` is one uint64, advanced as in SplitMix64."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = state[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))  # type: ignore[return-value]
+
+
+def random_state(rng: np.random.Generator) -> np.ndarray:
+    """The state that `random_below` advances inside a kernel."""
+    return rng.integers(2**64, size=1, dtype=np.uint64)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def shuffle_front(values: np.ndarray, size: int, count: int, state: np.ndarray) -> None:
+    """Move a random ``count`` of the first ``size`` values to the front, in random order."""
+    for position in range(count):
+        other = position + random_below(state, size - position)
+        values[position], values[other] = values[other], values[position]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def draw_bootstrap(
+    subjects: np.ndarray, pools: np.ndarray, state: np.ndarray, times_drawn: np.ndarray
+) -> None:
+    """Fill ``times_drawn`` (per subject) with one bootstrap of a `Design.bootstrap_plan`."""
+    for subject in range(len(times_drawn)):
+        times_drawn[subject] = 0
+    start = 0
+    for pool in range(len(pools)):
+        for _ in range(pools[pool, 1]):
+            times_drawn[subjects[start + random_below(state, pools[pool, 0])]] += 1
+        start += pools[pool, 0]
+
+
+def published_splits(samples: int, count: int) -> list[Split]:
+    """The benchmark paper's unstratified 80/20 splits, by its own seeds."""
+    seeds = range(_PUBLISHED_FIRST_SEED, _PUBLISHED_FIRST_SEED + count)
+    rows = np.arange(samples)
+    return [tuple(train_test_split(rows, test_size=0.2, random_state=seed)) for seed in seeds]
+
+
+def published_folds(y: np.ndarray, count: int) -> list[Split]:
+    """The benchmark paper's inner folds: stratified, in row order."""
+    count = max(2, min(count, np.bincount(y).min()))
+    return list(StratifiedKFold(count).split(y, y))
+
+
+def permutation_p_value(exceeding: np.ndarray | int, permutations: int) -> np.ndarray:
+    """(b + 1) / (B + 1), for b permutations that did at least as well as the real labels."""
+    return (np.asarray(exceeding) + 1) / (permutations + 1)

@@ -1,0 +1,1 @@
+"""Random-forest margins and signal significance."""

@@ -1,0 +1,1 @@
+"""The classifiers, their search spaces and their tuning."""

@@ -1,0 +1,1 @@
+"""Small biomarker panels."""
