@@ -25,6 +25,7 @@ Progress = bool | Callable[[str, int, int], object]
 
 LARGEST_SEED = 2**31 - 1  # fits an R integer
 _POLL_SECONDS = 0.1
+_NEVER = np.zeros(1, dtype=bool)
 _worker = threading.local()
 
 
@@ -32,10 +33,14 @@ class _Stopped(Exception):
     """Unwinds a worker whose run was interrupted or has failed elsewhere."""
 
 
+def stop_flag() -> np.ndarray:
+    """One boolean that turns true when this task should end. Kernels can watch it."""
+    return getattr(_worker, "stop", _NEVER)
+
+
 def checkpoint() -> None:
     """Call between the steps of a long task, so that Ctrl-C stops it promptly."""
-    stop = getattr(_worker, "stop", None)
-    if stop is not None and stop.is_set():
+    if stop_flag()[0]:
         raise _Stopped
 
 
@@ -73,7 +78,7 @@ class Run:
                 checkpoint()
                 yield task(item)
             return
-        stop = threading.Event()
+        stop = _NEVER.copy()
         finished: list[object] = []
         pool = ThreadPoolExecutor(self.jobs, initializer=setattr, initargs=(_worker, "stop", stop))
         with single_threaded_blas(), self._reporter(stage, len(items)) as report:
@@ -91,7 +96,7 @@ class Run:
                         yield pending.pop().result()
                 report(len(items))
             finally:
-                stop.set()
+                stop[0] = True
                 # A worker cannot be stopped while it compiles; it ends by itself afterwards.
                 pool.shutdown(wait=not _compiler.busy, cancel_futures=True)
 

@@ -46,7 +46,7 @@ def rank_test(values: np.ndarray, design: Design) -> np.ndarray:
 
 
 def feature_effects(study: Study) -> pd.DataFrame:
-    """A row per feature: ``feature``, ``effect_size``, ``log2_fold_change``, ``p_value``, ``q_value``.
+    """Per ``feature``: ``effect_size``, ``log2_fold_change``, ``p_value`` and ``q_value``.
 
     The effect size is the standardised difference of the prepared values, positive class minus
     control; with more classes, highest minus lowest. The fold change is that of geometric means,

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from sklearn.model_selection import StratifiedKFold, train_test_split
+
+from metabo_r.compiling import inlined
 
 Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 
@@ -98,6 +99,13 @@ class Design:
         weights = compares[self.batch] / (self._repeats * subjects[group])
         return weights / weights.sum() if weights.any() else weights
 
+    def training_weights(self) -> np.ndarray:
+        """`score_weights` for fitting: no row is left out, classes weigh alike, the mean is 1."""
+        weights = self.score_weights()
+        weights = np.maximum(weights, np.min(weights, where=weights > 0, initial=1))
+        weights = weights / np.bincount(self.y, weights)[self.y]
+        return weights / weights.mean()
+
     def folds(self, count: int, rng: np.random.Generator) -> list[Split]:
         """Stratified folds that test every subject once; fewer if a class has fewer subjects."""
         count = max(2, min(count, self.subjects_per_class.min()))
@@ -116,7 +124,7 @@ class Design:
         return np.flatnonzero(~tested[self.subject]), np.flatnonzero(tested[self.subject])
 
     def batch_splits(self, least_subjects: int = 3) -> dict[int, Split]:
-        """Leave each batch out, with its subjects, where it can be scored and the rest can train."""
+        """Leave out each batch, with its subjects, that can be scored from the rest."""
         splits = {}
         for batch in np.unique(self.batch):
             test = np.flatnonzero(self.batch == batch)
@@ -153,7 +161,7 @@ class Design:
         return np.argsort(label, kind="stable"), np.column_stack([sizes, draws])
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def random_below(state: np.ndarray, bound: int) -> int:
     """A draw from ``range(bound)``. ``state`` is one uint64, advanced as in SplitMix64."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -168,7 +176,7 @@ def random_state(rng: np.random.Generator) -> np.ndarray:
     return rng.integers(2**64, size=1, dtype=np.uint64)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def shuffle_front(values: np.ndarray, size: int, count: int, state: np.ndarray) -> None:
     """Move a random ``count`` of the first ``size`` values to the front, in random order."""
     for position in range(count):
@@ -176,7 +184,7 @@ def shuffle_front(values: np.ndarray, size: int, count: int, state: np.ndarray) 
         values[position], values[other] = values[other], values[position]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def draw_bootstrap(
     subjects: np.ndarray, pools: np.ndarray, state: np.ndarray, times_drawn: np.ndarray
 ) -> None:

@@ -54,6 +54,10 @@ class Study:
     def samples(self) -> np.ndarray:
         return self.data.x.index.to_numpy(dtype=object)[self.rows]
 
+    def take(self, rows: np.ndarray) -> "Study":
+        """The same study with only these rows."""
+        return replace(self, rows=self.rows[rows], x=self.x[rows], design=self.design.take(rows))
+
     def prepare(self, train: np.ndarray, y: np.ndarray | None = None) -> FittedPreparation:
         """Fit the preparation on these rows. ``y`` stands in for all labels, when permuted."""
         if self.published:  # the papers filter once, over all samples

@@ -11,8 +11,7 @@ from scipy.special import softmax
 from sklearn.metrics.pairwise import rbf_kernel
 
 from metabo_r.data.preparation import FittedPreparation
-
-LEAF = -1
+from metabo_r.learners.nodes import LEAF, sum_of_leaves
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,6 +26,10 @@ class LinearModel:
         """The columns that the decision depends on."""
         return np.unique(np.nonzero(self.weights)[0])
 
+    def importance(self, columns: int) -> np.ndarray:
+        """How much the decision leans on each column, on a scale of the model's own."""
+        return np.abs(self.weights).reshape(columns, -1).sum(axis=1)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class KernelModel:
@@ -40,6 +43,12 @@ class KernelModel:
 
     def used(self) -> np.ndarray:
         return np.arange(self.support.shape[1])
+
+    def importance(self, columns: int) -> np.ndarray:
+        """The length of the decision's gradient over the support vectors."""
+        pull = rbf_kernel(self.support, gamma=self.gamma) * self.weights
+        gradient = pull @ self.support - pull.sum(axis=1)[:, None] * self.support
+        return np.linalg.norm(gradient, axis=0)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,14 +68,16 @@ class TreeModel:
     intercept: float
 
     def decision(self, x: np.ndarray) -> np.ndarray:
-        from metabo_r.learners.tree_kernel import sum_of_leaves
-
-        values = np.ascontiguousarray(x, dtype=np.float64)
+        values = np.array(x.T, dtype=np.float64, order="C")
         nodes = (self.starts, self.feature, self.threshold, self.left, self.value)
         return sum_of_leaves(values, *nodes) + self.intercept
 
     def used(self) -> np.ndarray:
         return np.unique(self.feature[self.feature != LEAF])
+
+    def importance(self, columns: int) -> np.ndarray:
+        splits = self.feature != LEAF
+        return np.bincount(self.feature[splits], self.gain[splits], columns).astype(float)
 
 
 Model = LinearModel | KernelModel | TreeModel

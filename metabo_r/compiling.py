@@ -1,0 +1,13 @@
+"""The numba settings that all kernels share.
+
+numba's cache notices a change to a kernel's own file only. After editing a function that kernels
+in other files call, delete the ``__pycache__`` folders.
+"""
+
+from numba import njit
+
+#: Compiled once per install, and free of the GIL so that threads run side by side.
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+#: For the small steps of a kernel, where a call would cost more than the step.
+inlined = njit(nogil=True, error_model="numpy", inline="always")

@@ -1,0 +1,141 @@
+"""Breiman's random forest, judged out of bag, for one labelling or thousands."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass
+from functools import lru_cache
+from math import isqrt
+
+import numpy as np
+from scipy.stats import rankdata
+
+from metabo_r.data.resampling import Design, random_state
+from metabo_r.errors import InputError
+from metabo_r.learners import breiman_kernel as kernel
+from metabo_r.learners.lanes import WIDTH
+from metabo_r.runtime import Run, checkpoint
+
+_TREES_PER_SHUFFLE = 32  # so few that two features seldom share a window twice
+_LARGEST_CHUNK = 32  # forests that share one shuffled copy of the ranks
+_WORK_PER_CALL = 20_000  # rows times forests: keeps a kernel call under about a second
+
+_sorting_networks = lru_cache(maxsize=8)(kernel.sorting_networks)
+
+
+@dataclass(frozen=True, eq=False)
+class Forests:
+    """What forests on the same matrix found, one along each first axis."""
+
+    labels: np.ndarray  # (forests, training rows)
+    shares: np.ndarray  # (forests, training rows then test rows, classes): out-of-bag votes
+    importance: np.ndarray  # (forests, features): mean fall in out-of-bag accuracy, unscaled
+    accuracy: np.ndarray
+    margin: np.ndarray
+
+
+def sample_margins(shares: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The vote share of the true class minus the largest other share."""
+    own = y[..., None] == np.arange(shares.shape[-1])
+    return np.sum(shares, axis=-1, where=own) - np.max(shares, axis=-1, where=~own, initial=0)
+
+
+def judge(shares: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted accuracy and mean margin of the rows that got votes. A tie is shared out."""
+    margins = sample_margins(shares, y)
+    leaders = (shares == shares.max(axis=-1, keepdims=True)).sum(axis=-1)
+    weights = weights * shares.any(axis=-1)
+    total = np.maximum(weights.sum(axis=-1), np.finfo(float).tiny)
+    correct = (margins >= 0) / leaders
+    return (weights * correct).sum(axis=-1) / total, (weights * margins).sum(axis=-1) / total
+
+
+class ForestGrower:
+    """Ranks a filled matrix once, then grows forests on it.
+
+    ``balanced`` draws as many subjects from each class and scores by `Design.score_weights`;
+    otherwise bootstraps and scores are plain, as in Breiman's own program. ``test`` rows get the
+    votes of every tree.
+    """
+
+    def __init__(
+        self,
+        x: np.ndarray,
+        design: Design,
+        *,
+        trees: int,
+        balanced: bool,
+        importance: bool = True,
+        test: np.ndarray | None = None,
+    ) -> None:
+        if design.n_classes > kernel.MOST_CLASSES:
+            raise InputError(
+                f"A forest takes up to {kernel.MOST_CLASSES} classes, got {design.n_classes}."
+            )
+        self.design, self.trees, self.balanced = design, trees, balanced
+        self._values = np.ascontiguousarray((x if test is None else np.vstack([x, test])).T)
+        self._ranks = np.ascontiguousarray(rankdata(x, method="min", axis=0), dtype=np.int16)
+        self._importances = x.shape[1] if importance else 0
+
+    def between(self, first: int, second: int) -> "ForestGrower":
+        """A grower for two of the classes, on the same ranks."""
+        rows = np.flatnonzero((self.design.y == first) | (self.design.y == second))
+        pair, design = copy(self), self.design.take(rows)
+        pair.design = Design((design.y == second).astype(np.int64), design.subject, design.batch, 2)
+        pair._values, pair._ranks = self._values.take(rows, axis=1), self._ranks[rows]
+        return pair
+
+    def weights(self, y: np.ndarray) -> np.ndarray:
+        return self.design.score_weights(y) if self.balanced else np.full(len(y), 1 / len(y))
+
+    def grow(self, run: Run, purpose: str = "forest") -> Forests:
+        """The forest on the real labels."""
+        return self._grow(self.design.y[None], run, purpose, 0)
+
+    def grow_permuted(
+        self, permutations: int, run: Run, stage: str, purpose: str = "forest"
+    ) -> Iterator[Forests]:
+        """A new forest for each of `Design.permutations`, in chunks and on all threads."""
+        size = int(np.clip(_WORK_PER_CALL // len(self._ranks), 1, _LARGEST_CHUNK))
+
+        def chunk(first: int) -> Forests:
+            rng = run.rng(f"{purpose} labels", first)
+            labels = self.design.permutations(min(size, permutations - first), rng)
+            return self._grow(labels, run, purpose, first + 1)
+
+        return run.stream(chunk, range(0, permutations, size), stage)
+
+    def _grow(self, labels: np.ndarray, run: Run, purpose: str, stream: int) -> Forests:
+        (n, p), rng = self._ranks.shape, run.rng(f"{purpose} trees", stream)
+        candidates = isqrt(p)
+        plans = [self.design.relabel(y).bootstrap_plan(self.balanced) for y in labels]
+        pooled_subjects, pools = (np.stack(part) for part in zip(*plans, strict=True))
+        weights = np.stack([self.weights(y) for y in labels])
+        states = np.stack([random_state(rng) for _ in labels])
+        votes = np.zeros((len(labels), self._values.shape[1], self.design.n_classes), np.int32)
+        importance = np.zeros((len(labels), self._importances))
+        shuffled = np.empty((n, p + candidates + WIDTH), dtype=np.int16)
+        # Real and permuted labels see the same shuffles, so the test stays exact.
+        shuffles = run.rng(f"{purpose} columns")
+        for grown in range(0, self.trees, _TREES_PER_SHUFFLE):
+            checkpoint()
+            columns = np.resize(shuffles.permutation(p), shuffled.shape[1])
+            kernel.shuffle_columns(self._ranks, columns, shuffled)
+            kernel.grow_forests(
+                self._values,
+                shuffled,
+                columns,
+                candidates,
+                min(_TREES_PER_SHUFFLE, self.trees - grown),
+                *_sorting_networks(n),
+                self.design.subject,
+                labels,
+                weights,
+                pooled_subjects,
+                pools,
+                states,
+                votes,
+                importance,
+            )
+        shares = votes / np.maximum(votes.sum(axis=-1, keepdims=True), 1)
+        accuracy, margin = judge(shares[:, :n], labels, weights)
+        return Forests(labels, shares, importance / self.trees, accuracy, margin)

@@ -1,0 +1,145 @@
+"""PLS-DA, the elastic net and the support vector machines. ``scale`` standardises features first."""
+
+import threading
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC, LinearSVC
+
+from metabo_r.learners.classifier import Classifier
+from metabo_r.learners.elastic_kernel import fit_elastic_net
+from metabo_r.learners.portable import KernelModel, LinearModel
+from metabo_r.learners.training import Training
+from metabo_r.learners.trees import parameters
+from metabo_r.runtime import stop_flag
+
+LOSSES = ("hinge", "squared_hinge")
+_SEARCHED_COMPONENTS = 10
+#: Held while fitting: liblinear has one random generator, whose draws threads would interleave.
+shared_generator = threading.Lock()
+
+
+def _row_space(training: Training) -> tuple[np.ndarray, np.ndarray | None]:
+    """Wide data in coordinates of its own rows, and the mix of rows that makes each axis.
+
+    Rotation changes neither PLS nor an SVM, and leaves at most as many columns as rows.
+    """
+
+    def rotate() -> tuple[np.ndarray, np.ndarray | None]:
+        if training.x.shape[1] <= len(training.x) or not training.x.any():
+            return training.x, None
+        variance, axes = np.linalg.eigh(training.gram)
+        real = variance > 1e-12 * variance[-1]
+        lengths = np.sqrt(variance[real])
+        return np.ascontiguousarray(axes[:, real] * lengths), axes[:, real] / lengths
+
+    return training.shared("row space", rotate)
+
+
+def _in_features(training: Training, weights: np.ndarray, intercept: float) -> LinearModel:
+    mix = _row_space(training)[1]
+    weights = weights if mix is None else (mix @ weights) @ training.x
+    return LinearModel(weights=weights, intercept=float(intercept))
+
+
+@parameters
+class PLSDAClassifier(Classifier):
+    """PLS regression on the 0/1 label, cut midway between the classes if balanced, else at 0.5."""
+
+    n_components: int = 2
+    scale: bool = True
+    balanced: bool = True
+
+    def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
+        x, y = _row_space(training)[0], training.design.y
+        most = max(int(self.n_components), _SEARCHED_COMPONENTS)
+        steps = training.shared(("pls", most), lambda: _pls_steps(x, y, most))
+        weights = steps[:, : int(self.n_components)].sum(axis=1)
+        middle = np.average(x @ weights, weights=training.weights(self.balanced))
+        return _in_features(training, weights, -middle + (0 if self.balanced else y.mean() - 0.5))
+
+
+def _pls_steps(x: np.ndarray, y: np.ndarray, components: int) -> np.ndarray:
+    """What each component adds to the coefficients, so that one fit serves all smaller ones."""
+    centred = x - x.mean(axis=0)
+    if np.allclose(centred.T @ y, 0, atol=1e-12 * np.abs(centred).max()):
+        return np.zeros((x.shape[1], 1))
+    components = min(components, np.linalg.matrix_rank(centred))
+    pls = PLSRegression(components, scale=False).fit(x, y)
+    return pls.x_rotations_ * pls.y_loadings_
+
+
+@parameters
+class ElasticNetClassifier(Classifier):
+    """Logistic regression with scikit-learn's elastic-net objective.
+
+    ``solver="saga"`` is scikit-learn's own, which stops after 100 passes, converged or not.
+    """
+
+    _choices: ClassVar[dict[str, tuple[str, ...]]] = {"solver": ("descent", "saga")}
+
+    C: float = 1.0
+    l1_ratio: float = 0.5
+    solver: Literal["descent", "saga"] = "descent"
+    scale: bool = True
+    balanced: bool = True
+    random_state: Any = None
+
+    def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
+        weights = training.weights(self.balanced)
+        if self.solver == "saga":
+            saga = LogisticRegression(
+                C=self.C, l1_ratio=self.l1_ratio, solver="saga", random_state=rng.integers(2**31)
+            ).fit(training.x, training.design.y, weights)
+            return LinearModel(weights=saga.coef_[0], intercept=float(saga.intercept_[0]))
+        lasso, ridge = self.l1_ratio / self.C, (1 - self.l1_ratio) / self.C
+        coefficients, intercept = fit_elastic_net(
+            training.columns, training.signs, weights, lasso, ridge, stop_flag()
+        )
+        return LinearModel(weights=coefficients, intercept=intercept)
+
+
+@parameters
+class LinearSVMClassifier(Classifier):
+    """scikit-learn's ``LinearSVC``."""
+
+    _choices: ClassVar[dict[str, tuple[str, ...]]] = {"loss": LOSSES}
+
+    C: float = 1.0
+    loss: Literal["hinge", "squared_hinge"] = "squared_hinge"
+    scale: bool = True
+    balanced: bool = True
+
+    def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
+        dual = self.loss == "hinge" or len(training.x) < training.x.shape[1]
+        svm = LinearSVC(C=self.C, loss=self.loss, dual=dual, random_state=0)
+        x, weights = _row_space(training)[0], training.weights(self.balanced)
+        with shared_generator:
+            svm.fit(x, training.design.y, weights)
+        return _in_features(training, svm.coef_[0], svm.intercept_[0])
+
+
+@parameters
+class RBFSVMClassifier(Classifier):
+    """scikit-learn's ``SVC`` with the radial kernel and its default width."""
+
+    C: float = 1.0
+    scale: bool = True
+    balanced: bool = True
+
+    def fit_model(self, training: Training, rng: np.random.Generator) -> KernelModel:
+        x = training.x
+        gamma = training.shared("gamma", lambda: float(1 / (x.shape[1] * x.var() or 1)))
+        kernel = training.shared("radial", lambda: rbf_kernel(x, gamma=gamma))
+        # Identical rows in both classes can keep libsvm going for minutes at a large C.
+        svm = SVC(C=self.C, kernel="precomputed", max_iter=max(100_000, 100 * len(x)))
+        svm.fit(kernel, training.design.y, training.weights(self.balanced))
+        return KernelModel(
+            support=x[svm.support_],
+            weights=svm.dual_coef_[0],
+            intercept=float(svm.intercept_[0]),
+            gamma=gamma,
+        )
