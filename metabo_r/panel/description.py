@@ -1,0 +1,134 @@
+"""The fields that describe a chosen panel: its members, stand-ins, equation and performance."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.data.effects import feature_effects
+from metabo_r.data.study import Study
+from metabo_r.learners.portable import Predictor
+from metabo_r.panel.discriminant import Moments, interchangeable
+from metabo_r.panel.held_out import FittedPanel
+from metabo_r.panel.performance import Performance, chance_score
+
+_STAND_IN_CORRELATION = 0.8
+_LEAST_SLACK = 0.25  # in a stand-in's class differences, in standard deviations
+_STAND_INS = {"member": "str", "feature": "str", "correlation": float, "effect_size": float}
+_VALUES = {"sample": "str", "class": "str", "feature": "str", "value": float}
+_COEFFICIENTS = {
+    "class": "str",
+    "feature": "str",
+    "weight": float,
+    "log2": bool,
+    "floor": float,
+    "fill": float,
+    "intercept": float,
+}
+
+
+def typed_table(rows: list[Any], columns: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+
+
+def panel_label(names: np.ndarray) -> str:
+    return " + ".join(names)
+
+
+def describe(
+    study: Study,
+    panel: FittedPanel | None,
+    performance: Performance,
+    slope: float,
+    frequency: np.ndarray,
+) -> dict[str, Any]:
+    """Fields of a `Panel`. ``frequency`` says how often each of the study's features was chosen."""
+    design, classes = study.design, study.data.classes
+    members = panel.preparation.kept if panel else np.empty(0, dtype=np.int64)
+    features = feature_effects(study)
+    features.insert(1, "frequency", frequency)
+    features.insert(2, "in_panel", features.index.isin(members))
+    ranking = features.sort_values(
+        ["frequency", "p_value", "feature"], ascending=[False, True, True]
+    )
+    coefficients = typed_table(_coefficients(study, panel, slope) if panel else [], _COEFFICIENTS)
+    stand_ins = _stand_ins(study, members, features["effect_size"].to_numpy()) if panel else []
+    sizes = {"samples": np.bincount(design.y), "subjects": design.subjects_per_class}
+    return performance.tables() | {
+        "panel": tuple(study.features[members]),
+        "score": performance.score,
+        "score_interval": performance.interval,
+        "chance": chance_score(performance.design),
+        "features": ranking.reset_index(drop=True),
+        "members": features.loc[members].drop(columns="in_panel").reset_index(drop=True),
+        "stand_ins": typed_table(stand_ins, _STAND_INS),
+        "coefficients": coefficients,
+        "equation": _equation(coefficients),
+        "threshold": 0.0 if panel and len(classes) == 2 else None,
+        "specificity_threshold": performance.specificity_threshold if panel else None,
+        "needs_whole_profile": panel is not None and study.preparation.normalize != "none",
+        "class_sizes": pd.DataFrame({"class": classes, **sizes}),
+        "values": typed_table(_values(study, panel) if panel else [], _VALUES),
+        "predictor": _predictor(study, panel, slope) if panel else None,
+    }
+
+
+def _predictor(study: Study, panel: FittedPanel, slope: float) -> Predictor:
+    names = tuple(study.features)
+    return Predictor(features=names, preparation=panel.preparation, model=panel.model, slope=slope)
+
+
+def _values(study: Study, panel: FittedPanel) -> list[tuple[str, str, str, float]]:
+    values, samples = panel.preparation.scaled(study.x), study.samples
+    return [
+        (samples[row], study.data.classes[study.design.y[row]], name, values[row, position])
+        for position, name in enumerate(study.features[panel.preparation.kept])
+        for row in np.argsort(study.rows)
+    ]
+
+
+def _stand_ins(
+    study: Study, members: np.ndarray, effects: np.ndarray
+) -> list[tuple[str, str, float, float]]:
+    """Features that move with a member and differ between the classes as it does."""
+    fitted, names, rows = study.prepare_blind(), study.features, []
+    moments = Moments.of(fitted.scaled(study.x), study.design)
+    offsets = (moments.means - moments.means.mean(axis=0)) / np.sqrt(moments.variances)
+    positions = np.searchsorted(fitted.kept, members[np.isin(members, fitted.kept)])
+    alike = interchangeable(moments, positions, _STAND_IN_CORRELATION)
+    for position, close, correlation in zip(
+        positions, alike, moments.overall_correlations(positions), strict=True
+    ):
+        own = offsets[:, [position]]
+        gap = np.ptp(offsets * np.sign(correlation) - own, axis=0)
+        close &= (gap <= max(np.ptp(own) / 2, _LEAST_SLACK)) & ~np.isin(fitted.kept, members)
+        found = [
+            (names[fitted.kept[position]], names[column], value, effects[column])
+            for column, value in zip(fitted.kept[close], correlation[close], strict=True)
+        ]
+        rows += sorted(found, key=lambda row: (-round(abs(row[2]), 9), row[1]))
+    return rows
+
+
+def _coefficients(study: Study, panel: FittedPanel, slope: float) -> list[tuple[Any, ...]]:
+    """The calibrated discriminant, with centring and scaling folded into it."""
+    prepared, model = panel.preparation, panel.model
+    weights = slope * np.atleast_2d(model.weights.T) / prepared.spread
+    intercepts = slope * np.atleast_1d(model.intercept) - weights @ prepared.center
+    floors = np.where(prepared.logged, prepared.floor, np.nan)
+    return [
+        (label, name, weights[k, j], prepared.logged[j], floors[j], prepared.fill[j], intercepts[k])
+        for k, label in enumerate(study.data.classes[-len(weights) :])
+        for j, name in enumerate(study.features[prepared.kept])
+    ]
+
+
+def _equation(coefficients: pd.DataFrame) -> str:
+    lines = []
+    for label, rows in coefficients.groupby("class", sort=False):
+        terms = [
+            f"{'-' if weight < 0 else '+'} {abs(weight):.6g} * {'log2' if logged else ''}({name})"
+            for name, weight, logged in rows[["feature", "weight", "log2"]].itertuples(index=False)
+        ]
+        lines.append(f"score({label}) = {rows['intercept'].iloc[0]:.6g} {' '.join(terms)}")
+    return "\n".join(lines)

@@ -1,0 +1,96 @@
+"""Linear discriminant analysis with equal priors, weighted so that batch effects cancel."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from metabo_r.data.resampling import Design
+from metabo_r.learners.portable import LinearModel
+
+#: The least variance within classes, as a share of the total. It keeps the weight of a feature
+#: that is constant within each class finite.
+VARIANCE_FLOOR = 1e-3
+
+
+def comparison_weights(design: Design) -> np.ndarray:
+    """`Design.score_weights`, which set classes against each other within batch.
+
+    Where a split has left a class with no batch to compare it in, every row counts for something.
+    """
+    weights = design.score_weights()
+    if (np.bincount(design.y, weights, design.n_classes) > 0).all():
+        return weights
+    return design.training_weights() / len(weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Class means, and the spread around them with every class counting equally."""
+
+    means: np.ndarray  # classes by features
+    residuals: np.ndarray  # samples by features, weighted so that their products are covariances
+
+    @classmethod
+    def of(cls, values: np.ndarray, design: Design) -> "Moments":
+        shares = np.eye(design.n_classes)[design.y] * comparison_weights(design)[:, None]
+        shares /= np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
+        means = shares.T @ values
+        weights = np.sqrt(shares.mean(axis=1, keepdims=True))
+        return cls(means, weights * (values - means[design.y]))
+
+    def take(self, columns: np.ndarray) -> "Moments":
+        return Moments(self.means[:, columns], self.residuals[:, columns])
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        within = np.einsum("ij,ij->j", self.residuals, self.residuals)
+        variances = np.maximum(within, VARIANCE_FLOOR * (within + self.means.var(axis=0)))
+        return np.where(variances > 1e-20 * self.means[0] ** 2, variances, 1)
+
+    def correlations(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Within classes, of these columns with all."""
+        standard = self.residuals / np.sqrt(self.variances)
+        return standard[:, columns].T @ standard
+
+    def overall_correlations(self, columns: np.ndarray) -> np.ndarray:
+        """Across classes, of these columns with all."""
+        between = (self.means - self.means.mean(axis=0)) / np.sqrt(len(self.means))
+        both = np.vstack([self.residuals, between])
+        both /= np.maximum(np.linalg.norm(both, axis=0), np.finfo(float).tiny)
+        return np.clip(both[:, columns].T @ both, -1, 1)
+
+    def shrunk_correlations(self, trust: float) -> np.ndarray:
+        """With ``trust`` under 1, even the correlations of copies of a feature can be inverted."""
+        correlations = trust * self.correlations()
+        np.fill_diagonal(correlations, 1)
+        return correlations
+
+    def discriminant(self, trust: float = 0) -> LinearModel:
+        """The classifier, whose decisions are log odds. With no trust in correlations, diagonal."""
+        centre, deviations = self.means.mean(axis=0), np.sqrt(self.variances)
+        offsets = ((self.means - centre) / deviations).T
+        solved = np.linalg.solve(self.shrunk_correlations(trust), offsets) if trust else offsets
+        weights = solved / deviations[:, None]
+        intercept = -centre @ weights - (offsets * solved).sum(axis=0) / 2
+        if len(self.means) > 2:
+            return LinearModel(weights=weights, intercept=intercept)
+        return LinearModel(
+            weights=weights[:, 1] - weights[:, 0], intercept=float(intercept[1] - intercept[0])
+        )
+
+
+def class_scores(decision: np.ndarray) -> np.ndarray:
+    """Samples by classes, also where two classes share one decision. The highest wins."""
+    return decision if decision.ndim == 2 else np.column_stack([np.zeros_like(decision), decision])
+
+
+def interchangeable(moments: Moments, columns: np.ndarray, least: float) -> np.ndarray:
+    """These columns by all: is the correlation at least ``least``, also within classes?
+
+    Two features that only share the class difference are correlated overall, and are not
+    interchangeable: each adds evidence to the other.
+    """
+    overall = np.abs(moments.overall_correlations(columns))
+    copies = overall > 1 - VARIANCE_FLOOR  # these may have no spread within classes
+    return copies | (np.minimum(overall, np.abs(moments.correlations(columns))) >= least)

@@ -1,0 +1,113 @@
+"""Choose a panel on one set of samples: the filter, then the resampled wrapper."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from metabo_r.data.resampling import Design
+from metabo_r.panel.discriminant import Moments, comparison_weights, interchangeable
+from metabo_r.panel.filter import choose_cutoff, passing, ranked
+from metabo_r.panel.wrapper_kernel import forward_panel
+from metabo_r.runtime import checkpoint
+
+Panel = tuple[int, ...]
+Resample = tuple[np.ndarray, int]  # the fold of each row, and the fold that is left out
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """The options of `select_panel` that steer the choice of a panel."""
+
+    repeats: int
+    cutoff: float | None
+    max_candidates: int
+    folds: int
+    max_size: int
+    criterion: str
+    min_gain: float
+    max_correlation: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Selection:
+    """Features are column numbers, and in a panel the one chosen most often comes first."""
+
+    cutoff: float
+    candidates: np.ndarray
+    panels: list[tuple[Panel, int]]  # with how often each was chosen, the commonest first
+    times_chosen: dict[int, int]
+
+    def renumbered(self, columns: np.ndarray) -> "Selection":
+        """The same, with feature ``j`` called ``columns[j]``."""
+        new = columns.tolist()
+        return Selection(
+            cutoff=self.cutoff,
+            candidates=columns[self.candidates],
+            panels=[(tuple(new[j] for j in panel), count) for panel, count in self.panels],
+            times_chosen={new[j]: times for j, times in self.times_chosen.items()},
+        )
+
+
+def select(
+    values: np.ndarray,
+    design: Design,
+    name_rank: np.ndarray,
+    search: Search,
+    rng: np.random.Generator,
+) -> Selection:
+    """Filter the prepared ``values``, and count the panels built from what passes."""
+    cutoff = search.cutoff
+    if cutoff is None:
+        folds = design.folds(search.folds, rng)
+        cutoff = choose_cutoff(values, design, name_rank, search.max_candidates, folds)
+    best, p_values = ranked(values, design, name_rank, search.max_candidates)
+    candidates = best[: passing(p_values, cutoff)]
+    draws = islice(resamples(design, search.folds, rng), search.repeats)
+    found = forward_panels(values[:, candidates], design, draws, search)
+    counts = Counter(tuple(sorted(panel)) for panel in found)
+    chosen = Counter(member for panel in found for member in panel)
+    commonest = sorted(counts, key=lambda p: (-counts[p], -sum(chosen[j] for j in p), p))
+    return Selection(
+        cutoff=cutoff,
+        candidates=np.arange(len(candidates)),
+        panels=[(tuple(sorted(p, key=lambda j: -chosen[j])), counts[p]) for p in commonest],
+        times_chosen=chosen,
+    ).renumbered(candidates)
+
+
+def resamples(design: Design, folds: int, rng: np.random.Generator) -> Iterator[Resample]:
+    """Deal the subjects into ``folds`` and one more, leave each out in turn, and deal again."""
+    while True:
+        fold = np.empty(len(design.y), dtype=np.int64)
+        splits = design.folds(folds + 1, rng)
+        for number, (_, test) in enumerate(splits):
+            fold[test] = number
+        # Two folds leave none to spare.
+        yield from ((fold, out) for out in (range(len(splits)) if len(splits) > 2 else [-1]))
+
+
+def forward_panels(
+    values: np.ndarray, design: Design, draws: Iterable[Resample], search: Search
+) -> list[list[int]]:
+    """The columns that forward search takes on each resample, in the order of joining."""
+    candidates, weights = values.shape[1], comparison_weights(design)
+    redundant = np.eye(candidates, dtype=bool)
+    if search.max_correlation < 1:
+        moments = Moments.of(values, design)
+        redundant |= interchangeable(moments, np.arange(candidates), search.max_correlation)
+    rows = np.argsort(weights, kind="stable")
+    spread = values.std(axis=0)
+    standard = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    standard, y, weights = np.ascontiguousarray(standard[rows]), design.y[rows], weights[rows]
+    classes, gain, errors = design.n_classes, search.min_gain, search.criterion == "accuracy"
+    panel, panels = np.empty(search.max_size, dtype=np.int64), []
+    for fold, left_out in draws:
+        checkpoint()
+        size = forward_panel(
+            standard, y, weights, fold[rows], left_out, classes, redundant, gain, errors, panel
+        )
+        panels.append(panel[:size].tolist())
+    return panels
