@@ -50,6 +50,14 @@ class Reading(NamedTuple):
     score: float
     members: tuple[Member, ...]
 
+    @property
+    def evidence(self) -> str:
+        rules = {member.rule for member in self.members}
+        if len(rules) == 1:
+            return "correlation" if rules == {-1} else "isotopes"
+        isotopes = any(member.isotope for member in self.members)
+        return "adducts and isotopes" if isotopes else "adducts"
+
 
 Link = tuple[float, int, int, float]  # score, partner, its rule or isotope step, correlation
 
@@ -140,7 +148,8 @@ class Search:
         for charge in [1] if peaks.nominal else sorted(set(map(abs, self.charge))):
             miss = np.abs((peaks.mz[heavy] - peaks.mz[light])[:, None] - shifts / charge)
             fits = (miss <= width[:, None] / 2) & (peaks.sign[light] == peaks.sign[heavy])[:, None]
-            pair, isotope = np.nonzero(fits)
+            # Only a spacing that one charge cannot give is evidence of more.
+            pair, isotope = np.nonzero(fits & ((charge == 1) | (steps % charge > 0)))
             odd = tall[pair] & (peaks.mz[light[pair]] * charge < _ISOTOPES_OUTGROW)
             score = odds[pair] + rules.isotope_log_weight[isotope] - np.log(width[pair])
             score += odd * np.log(_TALL_ISOTOPE_ODDS)

@@ -145,7 +145,7 @@ class Grouping:
             group[rows], mass[rows] = index + 1, self.neutral_mass(reading)
             ion[rows] = [self.label(member) for member in reading.members]
             correlation[rows] = [member.correlation for member in reading.members]
-            evidence[rows] = _evidence(reading)
+            evidence[rows] = reading.evidence
             others = defaultdict(list)
             for rival in self.rivals[index]:
                 rival_mass = round(self.neutral_mass(rival), 4)
@@ -197,16 +197,6 @@ class Grouping:
                 rivals[index].append(reading)
                 shown |= ions
         return rivals
-
-
-def _evidence(reading: Reading) -> str:
-    rules = {member.rule for member in reading.members}
-    if rules == {-1}:
-        return "correlation"
-    if len(rules) == 1:
-        return "isotopes"
-    isotopes = any(member.isotope for member in reading.members)
-    return "adducts and isotopes" if isotopes else "adducts"
 
 
 def _text(values: np.ndarray | pd.Series) -> pd.Series:
