@@ -1,9 +1,15 @@
 """What every result records, and how it prints."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from metabo_r.version import __version__
+
+SIGNIFICANCE = 0.05
+FALSE_DISCOVERY_RATE = 0.05
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -47,3 +53,15 @@ class Result:
 
     def __repr__(self) -> str:
         return "\n".join([*self.findings(), *(f"Note: {note}" for note in self.notes)])
+
+
+def table(rows: Iterable[Sequence[Any]], /, **columns: type) -> pd.DataFrame:
+    """A table whose columns have these types even when there are no rows. None stays missing."""
+    given = pd.DataFrame(list(rows), columns=list(columns), dtype=object)
+    typed = given.astype(columns)
+    return typed.mask(given.isna()) if given.isna().any(axis=None) else typed
+
+
+def with_interval(value: float, interval: tuple[float, float] | None) -> str:
+    """``0.81 (0.70 to 0.89)``."""
+    return f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")

@@ -1,7 +1,8 @@
 """The data set that every analysis takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from metabo_r.errors import counted
@@ -58,6 +59,26 @@ class Dataset:
     def positive(self) -> str | None:
         """The class taken as the case; None unless there are exactly two classes."""
         return self.classes[-1] if len(self.classes) == 2 else None
+
+    def take(
+        self, samples: np.ndarray | None = None, features: np.ndarray | None = None
+    ) -> "Dataset":
+        """The samples and features where these masks are true; by default, all of them."""
+        rows, columns = (
+            slice(None) if mask is None else np.asarray(mask) for mask in (samples, features)
+        )
+        per_sample = {
+            name: getattr(self, name).loc[rows]
+            for name in ("y", "samples", "subject", "batch", "order", "covariates")
+            if getattr(self, name) is not None
+        }
+        return replace(
+            self,
+            x=self.x.loc[rows, columns],
+            features=self.features.loc[columns],
+            controls=self.controls.loc[:, columns],
+            **per_sample,
+        )
 
     def __repr__(self) -> str:
         samples, features = self.x.shape

@@ -51,6 +51,11 @@ class Design:
     def take(self, rows: np.ndarray) -> "Design":
         return Design(self.y[rows], codes(self.subject[rows]), self.batch[rows], self.n_classes)
 
+    def between(self, first: int, second: int) -> "Design":
+        """The samples of two classes, as classes 0 and 1."""
+        pair = self.take(np.flatnonzero((self.y == first) | (self.y == second)))
+        return Design((pair.y == second).astype(np.int64), pair.subject, pair.batch, 2)
+
     def relabel(self, y: np.ndarray) -> "Design":
         return Design(y, self.subject, self.batch, self.n_classes)
 
@@ -98,6 +103,11 @@ class Design:
         compares = (subjects.reshape(-1, self.n_classes) > 0).sum(axis=1) > 1
         weights = compares[self.batch] / (self._repeats * subjects[group])
         return weights / weights.sum() if weights.any() else weights
+
+    def answer_weights(self) -> np.ndarray:
+        """`score_weights`, or plain class balance for a part in which no batch compares classes."""
+        weights = self.score_weights()
+        return weights if weights.any() else self.training_weights() / len(weights)
 
     def training_weights(self) -> np.ndarray:
         """`score_weights` for fitting: no row is left out, classes weigh alike, the mean is 1."""
@@ -207,7 +217,7 @@ def published_splits(samples: int, count: int) -> list[Split]:
 
 def published_folds(y: np.ndarray, count: int) -> list[Split]:
     """The benchmark paper's inner folds: stratified, in row order."""
-    count = max(2, min(count, np.bincount(y).min()))
+    count = max(2, min(count, int(np.bincount(y).min())))
     return list(StratifiedKFold(count).split(y, y))
 
 

@@ -79,8 +79,8 @@ class ForestGrower:
     def between(self, first: int, second: int) -> "ForestGrower":
         """A grower for two of the classes, on the same ranks."""
         rows = np.flatnonzero((self.design.y == first) | (self.design.y == second))
-        pair, design = copy(self), self.design.take(rows)
-        pair.design = Design((design.y == second).astype(np.int64), design.subject, design.batch, 2)
+        pair = copy(self)
+        pair.design = self.design.between(first, second)
         pair._values, pair._ranks = self._values.take(rows, axis=1), self._ranks[rows]
         return pair
 

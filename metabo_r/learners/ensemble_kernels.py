@@ -12,10 +12,11 @@ from metabo_r.learners.scm_kernel import Covering, grow_rules
 from metabo_r.learners.tree_kernel import Growth, Workspace, grow_tree
 
 _LEAST_WEIGHT = np.finfo(np.float64).eps
+_AS_VOTE, _AS_IS = np.True_, np.False_  # plain literals would each compile their own copy
 
 
 @kernel
-def _finish(nodes: Nodes, tree: int, end: int, weight: float, as_vote: bool) -> None:
+def _finish(nodes: Nodes, tree: int, end: int, weight: float, as_vote: np.bool_) -> None:
     """Close a tree and weight it. A voter's leaves count as ±1, and its gains add up to 1."""
     nodes.starts[tree + 1] = end
     total_gain = 0.0
@@ -69,7 +70,7 @@ def bag_trees(
             h[row] = weights[row] * (times_drawn[subject[row]] if len(pools) else 1)
             g[row] = h[row] * signs[row]
         end = grow_tree(work, growth, g, h, h, nodes, nodes.starts[tree])
-        _finish(nodes, tree, end, 1 / trees, np.bool_(False))
+        _finish(nodes, tree, end, 1 / trees, _AS_IS)
     return trees
 
 
@@ -106,7 +107,7 @@ def bag_rules(
             end = root + 1
         else:
             end = grow_rules(work, covering, features, signs, drawn, nodes, root)
-        _finish(nodes, member, end, 1.0, np.bool_(True))
+        _finish(nodes, member, end, 1.0, _AS_VOTE)
     return members
 
 
@@ -134,7 +135,7 @@ def boost_votes(
             end = grow_rules(work, covering, features, signs, h, nodes, nodes.starts[tree])
         else:
             end = grow_tree(work, growth, g, h, h, nodes, nodes.starts[tree])
-        _finish(nodes, tree, end, 1.0, np.bool_(True))
+        _finish(nodes, tree, end, 1.0, _AS_VOTE)
         votes, error = _fitted(work, nodes, tree), 0.0
         for row in range(n):
             error += h[row] * (votes[row] != signs[row])
@@ -143,7 +144,7 @@ def boost_votes(
         if error >= 0.5 - 1e-12:
             return tree
         say, total = rate * np.log((1 - error) / error), 0.0
-        _finish(nodes, tree, end, say, np.bool_(True))
+        _finish(nodes, tree, end, say, _AS_VOTE)
         raised = np.exp(say)
         for row in range(n):
             h[row] *= raised if votes[row] != signs[row] else 1.0
@@ -178,7 +179,7 @@ def boost_gradients(
                 curvature[row] = max(curvature[row], 1e-16)
         h = curvature if growth.ridge else drawn
         end = grow_tree(work, growth, g, h, curvature, nodes, nodes.starts[tree])
-        _finish(nodes, tree, end, rate, np.bool_(False))
+        _finish(nodes, tree, end, rate, _AS_IS)
         steps = _fitted(work, nodes, tree)
         for row in range(n):
             log_odds[row] += steps[row]

@@ -1,4 +1,4 @@
-"""PLS-DA, the elastic net and the support vector machines. ``scale`` standardises features first."""
+"""PLS-DA, the elastic net and support vector machines. ``scale`` standardises features first."""
 
 import threading
 from typing import Any, ClassVar, Literal

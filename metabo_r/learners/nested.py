@@ -1,4 +1,4 @@
-"""Tunes every model inside each training part, and names the winner before the test part is seen."""
+"""Tunes every model inside each training part, and names the winner there too."""
 
 import threading
 import warnings
@@ -137,8 +137,7 @@ def answer_weights(study: Study, design: Design, splits: Sequence[Split]) -> lis
     Our folds test every sample once and are pooled. The paper averages its splits' scores.
     """
     if not study.published:
-        weights = design.score_weights()
-        weights = weights if weights.any() else design.training_weights() / len(weights)
+        weights = design.answer_weights()
         return [weights[test] for _, test in splits]
     sizes = [np.bincount(design.y[test])[design.y[test]] for _, test in splits]
     return [1 / size / np.sum(1 / size) / len(splits) for size in sizes]

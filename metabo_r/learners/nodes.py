@@ -7,6 +7,7 @@ import numpy as np
 from metabo_r.compiling import inlined, kernel
 
 LEAF = -1
+Index = int | np.int64
 
 
 class Nodes(NamedTuple):
@@ -40,7 +41,7 @@ def write_leaf(nodes: Nodes, node: int, value: float) -> None:
 
 @inlined
 def write_split(
-    nodes: Nodes, node: int, feature: int, threshold: float, left: int, gain: float
+    nodes: Nodes, node: int, feature: Index, threshold: float, left: int, gain: float
 ) -> None:
     nodes.feature[node], nodes.threshold[node], nodes.left[node] = feature, threshold, left
     nodes.value[node], nodes.gain[node] = 0.0, gain

@@ -11,7 +11,7 @@ import numpy as np
 
 from metabo_r.compiling import inlined, kernel
 from metabo_r.data.resampling import random_below
-from metabo_r.learners.nodes import Nodes, write_leaf, write_split
+from metabo_r.learners.nodes import Index, Nodes, write_leaf, write_split
 
 _ROUNDING = 1e-12
 _LEAST_RIDGE_GAIN = 1e-6  # XGBoost's
@@ -41,7 +41,7 @@ class Workspace(NamedTuple):
 
 @inlined
 def _partition(
-    work: Workspace, features: int, source: int, target: int, begin: int, middle: int, end: int
+    work: Workspace, features: int, source: int, target: int, begin: int, middle: Index, end: int
 ) -> None:
     """Deal the first ``features`` lists into rows that go left and rows that go right, in order."""
     lists, goes_left = work.lists, work.goes_left
@@ -57,7 +57,7 @@ def _partition(
 
 @inlined
 def _sums(
-    work: Workspace, layer: int, begin: int, end: int, g: np.ndarray, h: np.ndarray
+    work: Workspace, layer: int, begin: Index, end: Index, g: np.ndarray, h: np.ndarray
 ) -> tuple[float, float, float]:
     """G, H, and the score that a perfect split would reach."""
     target, mass, ceiling = 0.0, 0.0, 0.0
@@ -109,7 +109,7 @@ def grow_tree(
         target, mass, ceiling = sums
         unsplit = target * target / (mass + ridge)
         best = unsplit + _LEAST_RIDGE_GAIN if ridge else -1.0
-        best_feature, middle = -1, 0
+        best_feature, middle = np.int64(-1), np.int64(0)
         least_mass = max(growth.least_mass, _ROUNDING * mass) + ridge
         for drawn in range(p if _can_split(growth, depth, end - begin, sums) else 0):
             # Like scikit-learn, look past the quota while every candidate has been constant.
