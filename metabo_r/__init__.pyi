@@ -1,6 +1,9 @@
 from .benchmark.screening import screen_features as screen_features
 from .benchmark.workflow import benchmark_models as benchmark_models
+from .data.conversion import as_dataset as as_dataset
 from .data.dataset import Dataset as Dataset
+from .data.design_check import check_design as check_design
+from .data.joining import join_datasets as join_datasets
 from .data.preparation import Preparation as Preparation
 from .data.simulation import simulate_dataset as simulate_dataset
 from .errors import InputError as InputError
@@ -23,5 +26,7 @@ from .learners.trees import TreeClassifier as TreeClassifier
 from .learners.trees import XGBoostClassifier as XGBoostClassifier
 from .panel.minimal import minimal_panel as minimal_panel
 from .panel.selection import select_panel as select_panel
+from .readers.reading import list_assays as list_assays
+from .readers.reading import read_dataset as read_dataset
 
 __version__: str

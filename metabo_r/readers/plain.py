@@ -1,0 +1,240 @@
+"""Tables with one header and samples in rows or in columns.
+
+These are hand-made tables, MetaboAnalyst's, Workflow4Metabolomics' and those of XCMS.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.data.annotations import is_annotation_name, standard_name
+from metabo_r.data.cells import Numbers, is_number, is_word
+from metabo_r.data.classes import control_kind
+from metabo_r.data.columns import LABEL_NAME, id_column, is_metadata_name, metadata_columns
+from metabo_r.data.matrix import Matrix, is_id_name, make_matrix
+from metabo_r.data.text import find_name, match_ids, name_key
+from metabo_r.errors import InputError, listing
+from metabo_r.readers.source import Hints
+from metabo_r.readers.table import Grid
+
+IN_ROWS, IN_COLUMNS = "samples_in_rows", "samples_in_columns"
+PREFIX = "condition"  # the metadata column made from sample names such as control_1
+
+_FEATURE_CORNER = re.compile(
+    r"(metabolite|compound|feature|molecule|variable|peak|analyte|lipid|protein|gene|bin|bucket"
+    r"|biochemical)s?(id|name)?|datamatrix|mzrt"
+)
+_PROBE = 200  # cells of a row or column that show its kind
+
+
+def read_plain(grid: Grid, hints: Hints) -> Matrix:
+    table = grid.table()
+    if table.cells.shape[1] < 2:
+        raise InputError(
+            f"{table.name} has one column only. It must be a table of samples and features, "
+            "separated by commas, semicolons or tabs."
+        )
+    orientation = hints.orientation or _orientation(table, hints)
+    matrix = (_in_columns if orientation == IN_COLUMNS else _in_rows)(table, hints)
+    if orientation is None:
+        note = f"Samples were taken to be in rows. If not, give orientation={IN_COLUMNS!r}."
+        return matrix.noting(note)
+    return matrix
+
+
+def with_prefixes(matrix: Matrix) -> Matrix:
+    """Add the conditions that the sample names start with, if nothing else groups them."""
+    prefixes = _prefixes(matrix.given_ids)
+    if prefixes is None or matrix.groupings() or PREFIX in matrix.samples:
+        return matrix
+    return replace(matrix, samples=matrix.samples.assign(**{PREFIX: prefixes}))
+
+
+def _prefixes(ids: Sequence[str]) -> list[str] | None:
+    """``control`` for ``control_1``, if such prefixes part the ids into groups."""
+    for pattern in (r"(.+?)[_ .-]?(?:rep)?\d+", r"([^_]+)_.+"):
+        found = [re.fullmatch(pattern, name) for name in ids]
+        prefixes = [match[1] if match else name for match, name in zip(found, ids, strict=True)]
+        sizes = Counter(prefix for prefix in prefixes if not control_kind(prefix))
+        if len(sizes) > 1 and min(sizes.values()) > 1 and all(map(is_word, sizes)):
+            return prefixes
+    return None
+
+
+def _orientation(table: Grid, hints: Hints) -> str | None:
+    """The first piece of evidence that points one way only."""
+    header, first = table.row(0)[1:], table.cells[1:, 0].tolist()
+    corner = str(table.cells[0, 0])
+    if hints.sample_ids:
+        known = list(hints.sample_ids)
+        across = (match_ids(header, known) >= 0).sum()
+        columns = table.cells[1:, :5].T.tolist()
+        down = max((match_ids(list(set(column)), known) >= 0).sum() for column in columns)
+        if min(across, down) * 2 < max(across, down):
+            return IN_COLUMNS if across > down else IN_ROWS
+    describes_features = any(
+        standard_name(name) == "mz" for name in [corner, *header[:_PROBE]]
+    ) or _FEATURE_CORNER.fullmatch(name_key(corner))
+    label_row = any(_is_words(table.cells[row, 1:]) for row in range(1, min(4, len(table.cells))))
+    width = table.cells.shape[1]
+    edges = {*range(1, min(width, 20)), *range(max(1, width - 20), width)}
+    label_column = any(_is_words(table.cells[1:, column]) for column in edges)
+    evidence = (
+        (describes_features, False),
+        (_names_any(first, hints.named), _names_any(header, hints.named)),
+        (_has_label_name(first), _has_label_name(header)),
+        (sum(map(is_annotation_name, header[:_PROBE])) > 1, False),
+        (label_row, label_column),
+        (False, len(first) == 1),
+        (_prefixes(header) is not None, _prefixes(first) is not None),
+        (False, is_id_name(corner)),
+    )
+    for in_columns, in_rows in evidence:
+        if bool(in_columns) != bool(in_rows):
+            return IN_COLUMNS if in_columns else IN_ROWS
+    if _prefixes(header) is not None:
+        raise InputError(
+            f"In {table.name}, both the rows and the columns are named like samples. Say which "
+            f"they are: orientation={IN_ROWS!r} or {IN_COLUMNS!r}."
+        )
+    return None
+
+
+def _is_words(cells: np.ndarray) -> bool:
+    probe = cells[:_PROBE].tolist()
+    return sum(map(is_word, probe)) > len(probe) / 2
+
+
+def _names_any(names: Sequence[str], wanted: Sequence[str]) -> bool:
+    return any(find_name(name, names) for name in wanted[:1])
+
+
+def _has_label_name(names: Sequence[str]) -> bool:
+    return any(LABEL_NAME.fullmatch(name_key(name)) for name in {*names[:20], *names[-5:]})
+
+
+def _in_rows(table: Grid, hints: Hints) -> Matrix:
+    names = table.row(0)
+    rows, columns = np.arange(1, len(table.cells)), np.arange(len(names))
+    numbers = table.numbers(rows, columns, hints.decimal)
+    metadata, notes = metadata_columns(names, numbers, hints.named)
+    if is_number(names[0]) and not metadata.any():
+        raise InputError(f"{table.name} has no header. Its first row must name the columns.")
+    metadata[0] |= not names[0] or name_key(names[0]) == "name"
+    ids = _matching_line(table.cells[1:, :5].T, hints)
+    if ids is None:
+        others, worded = np.flatnonzero(metadata).tolist(), numbers.is_text.any(axis=0)
+        ids = id_column(names, others, lambda k: table.cells[1:, k].tolist(), worded, hints.named)
+    described = metadata.copy()
+    if ids is not None:
+        metadata[ids], described[ids] = True, names[ids] not in ("", "sample")
+    measured = np.flatnonzero(~metadata)
+    values, read_notes = table.measurements(
+        rows, measured, None, _part(numbers, rows - 1, measured)
+    )
+    return make_matrix(
+        values,
+        [""] * len(rows) if ids is None else table.cells[1:, ids].tolist(),
+        table.cells[0, measured].tolist(),
+        metadata=table.frame(np.flatnonzero(described)),
+        notes=[*read_notes, *notes],
+        hand_made=True,
+    )
+
+
+def _in_columns(table: Grid, hints: Hints) -> Matrix:
+    header = table.row(0)
+    rows = np.arange(1, len(table.cells))
+    numbers = table.numbers(rows, np.arange(len(header)), hints.decimal)
+    annotation = _annotation_columns(header, numbers, hints)
+    samples, annotations = np.flatnonzero(~annotation), np.flatnonzero(annotation)
+    names = _feature_names(table, annotations)
+    # A label row has its name in whichever leading column the user chose.
+    leading = table.cells[1:, annotations[annotations < samples.min(initial=len(header))]]
+    titles = [
+        name or next(filter(is_word, leading[k].tolist()), "") for k, name in enumerate(names)
+    ]
+    block = _part(numbers, rows - 1, samples)
+    metadata, notes = metadata_columns(
+        titles, Numbers(block.values.T, block.is_text.T), hints.named
+    )
+    measured = np.flatnonzero(~metadata)
+    kept = _part(block, measured, np.arange(len(samples)))
+    values, read_notes = table.measurements(measured + 1, samples, None, kept)
+    described = [header[0], *(titles[row] for row in np.flatnonzero(metadata))]
+    lines = table.block([0, *rows[metadata]], samples)
+    ids = _matching_line(lines, hints) or 0
+    if not is_id_name(header[0]) and len(set(lines[0].tolist())) < len(samples):  # labels on top
+        unique = (k for k, line in enumerate(lines) if len(set(line.tolist())) == len(samples))
+        ids = next((k for k in unique if k < 3 and _is_words(lines[k])), ids)
+    others = [k for k in range(len(lines)) if k != ids]
+    if numeric := [header[k] for k in annotations[1:] if not numbers.is_text[:, k].any()]:
+        notes.append(f"Kept as feature annotations, not samples: {listing(numeric, 20)}.")
+    own_name = [k for k in annotations if k or is_annotation_name(header[0])]
+    return make_matrix(
+        values.T,
+        lines[ids].tolist(),
+        [names[row] for row in measured],
+        metadata=pd.DataFrame(
+            lines[others].T.astype(object), columns=[described[k] for k in others]
+        ),
+        annotations=table.frame(own_name, measured + 1),
+        notes=[*read_notes, *notes],
+        hand_made=True,
+    )
+
+
+def _annotation_columns(header: list[str], numbers: Numbers, hints: Hints) -> np.ndarray:
+    # Rows of labels say nothing about which columns hold text.
+    count, words = ~np.isnan(numbers.values), numbers.is_text
+    data_rows = count.sum(axis=1) > 0
+    count, words = count[data_rows].sum(axis=0), words[data_rows].sum(axis=0)
+    given = {find_name(name, header) for name in hints.named}
+    by_name = np.array(
+        [
+            is_annotation_name(name)
+            or standard_name(name) is not None
+            or name in given
+            or (is_metadata_name(name) and not control_kind(name) and not name.startswith("sample"))
+            for name in header
+        ]
+    )
+    annotation = (by_name | (words > count)) & ~np.isin(header, list(hints.sample_ids))
+    annotation[0] = True
+    keys = [name_key(name) for name in header]
+    if "npeaks" in keys:  # XCMS follows it with a count of samples for each class
+        for column in range(keys.index("npeaks") + 1, len(header)):
+            values = numbers.values[:, column]
+            if not (annotation[column] or np.isin(values, np.arange(len(header))).all()):
+                break
+            annotation[column] = True
+    return annotation
+
+
+def _feature_names(table: Grid, annotations: np.ndarray) -> list[str]:
+    """The first column, unless it only counts the rows or holds masses beside times."""
+    header, first = table.row(0), table.cells[1:, 0].tolist()
+    kinds = {standard_name(header[column]) for column in annotations}
+    counts = all(cell.isdigit() or not cell for cell in first) and standard_name(header[0]) != "mz"
+    numeric = not any(map(is_word, first[-_PROBE:]))
+    if (counts and kinds & {"name", "mz"}) or (numeric and {"mz", "rt"} <= kinds):
+        return [""] * len(first)
+    return first
+
+
+def _matching_line(lines: np.ndarray, hints: Hints) -> int | None:
+    """The line of cells that holds the most ids of the sample table."""
+    if not hints.sample_ids:
+        return None
+    known = list(hints.sample_ids)
+    matches = [(match_ids(list(set(line)), known) >= 0).sum() for line in lines.tolist()]
+    return int(np.argmax(matches)) if max(matches) * 2 > min(lines.shape[1], len(known)) else None
+
+
+def _part(numbers: Numbers, rows: np.ndarray, columns: np.ndarray) -> Numbers:
+    places = np.ix_(rows, columns)
+    return Numbers(numbers.values[places], numbers.is_text[places])
