@@ -20,15 +20,17 @@ _SPELLINGS = {
     "rt": "(row|average|avg|mean)?(rt|rtmed|ret(ention)?time)(in)?(mins?|minutes|s|sec|seconds)?",
     "polarity": "(scan)?polarity|(ion|ioni[sz]ation|esi)?mode",
 }
+_MASS = r"(exact|neutral|monoisotopic|calc|molecular)?(mass|mw)(da)?|molecularweight"
 _OTHER_ANNOTATIONS = re.compile(
     r"(mz|rt)(min|max|range.*)|npeaks|mslevel|peakidx|eicno|pcgroup|isotopes?|adducts?(type)?"
     r"|(row|feature|compound|comp|chem|peak|alignment|metabolite)id|(molecular|chemical)?formula"
-    r"|(exact|neutral|monoisotopic|calc|molecular)?(mass|mw)(da)?|molecularweight|charge|ccs|ri"
+    rf"|{_MASS}|charge|ccs|ri"
     r"|retentionindex|(hmdb|kegg|pubchem|chebi|cas|chemspider)(c?id)?|inchi(key)?|smiles|ppm"
     r"|chemicalshift|(super|sub)?pathway|msilevel|(log2?)?(fold(change)?|fc)|tstat|anova|vip|fdr"
     r"|(adj)?[pq]val(ue)?|padj|(qc)?(rsd|cv)(qc)?|maxint"
 )
-_UNKNOWN = re.compile(r"unknown|unidentified|no match|w/o ms2: *|null|-", re.IGNORECASE)
+_SHOWS_POLARITY = re.compile(r".*adduct.*|(best|reference)ion|platform")
+_UNKNOWN = re.compile(r"unknown|unidentified|no match|null|-", re.IGNORECASE)
 _LONGEST_RUN = 100  # minutes; larger retention times of no stated unit are seconds
 
 
@@ -74,13 +76,14 @@ def feature_table(
                     notes.append(f"Retention times in {column!r} were taken as seconds.")
                 standard[kind] = values
                 other = other.drop(columns=column)
-    adduct = next((name for name in other.columns if "adduct" in name.casefold()), None)
-    if "polarity" not in standard and adduct:
-        charges = _standard_values("polarity", other[adduct])
-        standard |= {"polarity": charges} if charges.notna().any() else {}
+    for column in other.columns:
+        if "polarity" not in standard and _SHOWS_POLARITY.fullmatch(name_key(column)):
+            values = _standard_values("polarity", other[column])
+            standard |= {"polarity": values} if values.notna().any() else {}
     table = pd.DataFrame(standard, index=other.index)
     if not all(names):
-        names = [name or made for name, made in zip(names, _described(table), strict=True)]
+        made = _described(table, other)
+        names = [name or substitute for name, substitute in zip(names, made, strict=True)]
     unique = unique_names(names, "F")
     other.columns = pd.Index(unique_names(["feature", *_SPELLINGS, *other.columns], "")[5:])
     table = pd.concat([pd.DataFrame({"feature": unique}), table, other], axis=1)
@@ -106,8 +109,11 @@ def _in_seconds(column: str, times: pd.Series) -> bool:
     return bool(re.search("(s|sec)$", key) or times.max() > _LONGEST_RUN)
 
 
-def _described(table: pd.DataFrame) -> list[str]:
+def _described(table: pd.DataFrame, other: pd.DataFrame) -> list[str]:
     known = table.reindex(columns=["name", "mz", "rt"])
+    masses = [name for name in other.columns if re.fullmatch(_MASS, name_key(name))]
+    if "mz" not in table and masses:
+        known["mz"] = _standard_values("mz", other[masses[0]])
     return [
         name or ("" if np.isnan(mz) else f"M{mz:.4f}" + ("" if np.isnan(rt) else f"T{rt:.2f}"))
         for name, mz, rt in zip(texts(known["name"]), known["mz"], known["rt"], strict=True)

@@ -114,7 +114,7 @@ def obvious_target(matrix: Matrix, taken: list[str]) -> str | None:
     if len(candidates) < 2:
         return next(iter(candidates), None)
     raise InputError(
-        f"Say which column holds the classes with target=: {listing(real, 20)}. For new samples "
+        f"Say which column holds the classes with target=: {listing(candidates, 20)}. For new samples "
         "that need no labels, give target=False."
     )
 

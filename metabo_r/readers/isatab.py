@@ -85,6 +85,8 @@ def _matrix(maf: File, samples: pd.DataFrame, assays: list[pd.DataFrame], hints:
             f"with abundances ({listing(titles, 3)}) belong to samples of the study."
         )
     values, notes = table.measurements(rows, columns[known], hints.decimal)
+    if np.nanmin(values, initial=np.inf) >= np.nanmax(values, initial=-np.inf):
+        raise InputError(f"{maf.name} has no abundances: its cells only mark what was detected.")
     if not known.all():
         unknown = np.array(titles)[~known]
         notes.append(
@@ -97,7 +99,12 @@ def _matrix(maf: File, samples: pd.DataFrame, assays: list[pd.DataFrame], hints:
         notes.append(f"{counted(len(empty), 'sample')} with no values left out: {listing(empty)}.")
     # A renamed file cannot be told from the other assays, so it takes nothing from them.
     measured_by = runs.reindex(run[known] if own or len(assays) == 1 else [-1] * len(ids))
-    metadata = _metadata(samples, ids, measured_by.reset_index(drop=True))
+    metadata, disputed = _metadata(samples, ids, measured_by.reset_index(drop=True))
+    if disputed:
+        notes.append(
+            f"The sample file has rows that disagree for {counted(len(disputed), 'sample')}, so "
+            f"those values count as missing: {listing(disputed)}."
+        )
     annotations = table.frame(np.flatnonzero(annotation & (table.cells[1:] != "").any(axis=0)))
     polarity = find_name("Scan polarity", metadata.columns)
     if polarity and (stated := polarity_of(" ".join(set(texts(metadata[polarity]))))):
@@ -138,13 +145,17 @@ def _identify(
     return ids, run
 
 
-def _metadata(samples: pd.DataFrame, ids: list[str], runs: pd.DataFrame) -> pd.DataFrame:
-    """Each injection's sample and assay rows. Where a sample's rows disagree, it has no value."""
+def _metadata(
+    samples: pd.DataFrame, ids: list[str], runs: pd.DataFrame
+) -> tuple[pd.DataFrame, list[str]]:
+    """Each injection's sample and assay rows, and the samples whose rows disagree."""
     stated = samples.where(samples != "").groupby(samples[_SAMPLE].to_numpy())
-    metadata = stated.first().where(stated.nunique() < 2).loc[ids].reset_index(drop=True)
+    disagree = stated.nunique() > 1
+    metadata = stated.first().mask(disagree).loc[ids].reset_index(drop=True)
+    disputed = disagree.index[disagree.any(axis=1) & disagree.index.isin(ids)]
     runs = runs.drop(columns=metadata.columns, errors="ignore")
     runs = runs.loc[:, [any(texts(column)) for _, column in runs.items()]]
-    return pd.concat([metadata, runs], axis=1)
+    return pd.concat([metadata, runs], axis=1), list(disputed)
 
 
 def _names(annotations: pd.DataFrame) -> list[str]:

@@ -18,7 +18,7 @@ from metabo_r.data.columns import LABEL_NAME, id_column, is_metadata_name, metad
 from metabo_r.data.matrix import Matrix, is_id_name, make_matrix
 from metabo_r.data.text import find_name, match_ids, name_key
 from metabo_r.errors import InputError, listing
-from metabo_r.readers.source import Hints
+from metabo_r.readers.source import Hints, matching_line
 from metabo_r.readers.table import Grid
 
 IN_ROWS, IN_COLUMNS = "samples_in_rows", "samples_in_columns"
@@ -125,7 +125,7 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
     if is_number(names[0]) and not metadata.any():
         raise InputError(f"{table.name} has no header. Its first row must name the columns.")
     metadata[0] |= not names[0] or name_key(names[0]) == "name"
-    ids = _matching_line(table.cells[1:, :5].T, hints)
+    ids = matching_line(table.cells[1:, :5].T, hints)
     if ids is None:
         others, worded = np.flatnonzero(metadata).tolist(), numbers.is_text.any(axis=0)
         ids = id_column(names, others, lambda k: table.cells[1:, k].tolist(), worded, hints.named)
@@ -167,7 +167,7 @@ def _in_columns(table: Grid, hints: Hints) -> Matrix:
     values, read_notes = table.measurements(measured + 1, samples, None, kept)
     described = [header[0], *(titles[row] for row in np.flatnonzero(metadata))]
     lines = table.block([0, *rows[metadata]], samples)
-    ids = _matching_line(lines, hints) or 0
+    ids = matching_line(lines, hints) or 0
     if not is_id_name(header[0]) and len(set(lines[0].tolist())) < len(samples):  # labels on top
         unique = (k for k, line in enumerate(lines) if len(set(line.tolist())) == len(samples))
         ids = next((k for k in unique if k < 3 and _is_words(lines[k])), ids)
@@ -224,15 +224,6 @@ def _feature_names(table: Grid, annotations: np.ndarray) -> list[str]:
     if (counts and kinds & {"name", "mz"}) or (numeric and {"mz", "rt"} <= kinds):
         return [""] * len(first)
     return first
-
-
-def _matching_line(lines: np.ndarray, hints: Hints) -> int | None:
-    """The line of cells that holds the most ids of the sample table."""
-    if not hints.sample_ids:
-        return None
-    known = list(hints.sample_ids)
-    matches = [(match_ids(list(set(line)), known) >= 0).sum() for line in lines.tolist()]
-    return int(np.argmax(matches)) if max(matches) * 2 > min(lines.shape[1], len(known)) else None
 
 
 def _part(numbers: Numbers, rows: np.ndarray, columns: np.ndarray) -> Numbers:

@@ -14,7 +14,7 @@ from metabo_r.errors import InputError, check_choice
 from metabo_r.readers.formats import open_source
 from metabo_r.readers.plain import IN_COLUMNS, IN_ROWS, with_prefixes
 from metabo_r.readers.source import Hints, possible_ids
-from metabo_r.readers.table import read_grids
+from metabo_r.readers.table import read_side_table
 
 PathLike = str | os.PathLike[str]
 
@@ -160,5 +160,4 @@ def _existing(path: Any, option: str) -> Path:
 def _side_table(table: Any, option: str) -> pd.DataFrame | None:
     if table is None or isinstance(table, pd.DataFrame):
         return table
-    grids = read_grids(_existing(table, option))
-    return max(grids.values(), key=lambda grid: len(grid.cells)).table(ragged=True).frame()
+    return read_side_table(_existing(table, option))

@@ -10,7 +10,7 @@ import pandas as pd
 from metabo_r.data.cells import is_word
 from metabo_r.data.joining import join_matrices
 from metabo_r.data.matrix import Matrix, is_id_name, make_matrix
-from metabo_r.data.text import find_name, texts
+from metabo_r.data.text import find_name, match_ids, texts
 from metabo_r.errors import InputError, listing
 from metabo_r.readers.table import Grid, Places
 
@@ -98,10 +98,19 @@ def possible_ids(table: pd.DataFrame | None) -> frozenset[str]:
     )
 
 
+def matching_line(lines: np.ndarray, hints: Hints) -> int | None:
+    """The line of cells that holds the most ids of the sample table."""
+    if not hints.sample_ids:
+        return None
+    known = list(hints.sample_ids)
+    matches = [(match_ids(list(set(line)), known) >= 0).sum() for line in lines.tolist()]
+    return int(np.argmax(matches)) if max(matches) * 2 > min(lines.shape[1], len(known)) else None
+
+
 def export_matrix(
     table: Grid,
     samples: Places,
-    annotations: Places,
+    annotations: Places | pd.DataFrame,
     hints: Hints,
     *,
     ids: list[str] | None = None,
@@ -117,7 +126,9 @@ def export_matrix(
         table.cells[0, samples].tolist() if ids is None else ids,
         [""] * len(rows) if names is None else names,
         metadata=metadata,
-        annotations=table.frame(annotations),
+        annotations=annotations
+        if isinstance(annotations, pd.DataFrame)
+        else table.frame(annotations),
         notes=notes,
         **declared,
     )

@@ -130,6 +130,19 @@ class Grid:
     def block(self, rows: Places, columns: Places) -> np.ndarray:
         return self.cells[_as_slice(rows)][:, _as_slice(columns)]
 
+    def check_lengths(self, least: int, most: int | None = None) -> None:
+        """Refuse a row with too few or too many cells: its values could be in the wrong columns."""
+        wrong = self.lengths < least
+        if most is not None:
+            wrong |= (self.cells[:, most:] != "").any(axis=1)
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise InputError(
+                f"In {self.name}, row {self.lines[row]} has {counted(self.lengths[row], 'cell')} "
+                f"but the header has {self.lengths[0]:,}. The file may be cut short, or a name or "
+                f"number may hold an unquoted {self.separator!r}."
+            )
+
     def _aligned(self, ragged: bool) -> "Grid":
         used = (self.cells != "").any(axis=0)
         width = int(np.flatnonzero(used)[-1]) + 1
@@ -139,14 +152,7 @@ class Grid:
             cells = cells[:, :width].copy()
             cells[0] = ["", *self.row(0)[: width - 1]]
             return replace(self, cells=cells)
-        uneven = lengths > lengths[0] if ragged else lengths != lengths[0]
-        if uneven.any():
-            row = int(uneven.argmax())
-            raise InputError(
-                f"In {self.name}, row {self.lines[row]} has {counted(lengths[row], 'cell')} but "
-                f"the header has {lengths[0]:,}. The file may be cut short, or a name or number "
-                f"may hold an unquoted {self.separator!r}."
-            )
+        self.check_lengths(1 if ragged else lengths[0], lengths[0] if lengths[0] < width else None)
         return self if used.all() else replace(self, cells=cells[:, used])
 
 
@@ -171,6 +177,11 @@ def read_grids(file: File) -> dict[str, Grid]:
     if not grids:
         raise InputError(f"{file.name} is empty.")
     return grids
+
+
+def read_side_table(file: File) -> pd.DataFrame:
+    """A table of sample metadata or annotations; of a workbook, its longest sheet."""
+    return max(read_grids(file).values(), key=lambda grid: len(grid.cells)).table().frame()
 
 
 def is_workbook(file: File) -> bool:
