@@ -9,6 +9,7 @@ import numpy as np
 from metabo_r.errors import InputError, check_choice, check_number, listing
 
 _RAW_SKEWNESS = 0.3  # raw intensities lean right; logged or scaled ones hardly do
+_RAW_VARIATION = 0.12  # logs cut off at a detection limit lean too, but vary little for their size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,11 +118,16 @@ def fit_preparation(
     lowest = np.fmin.reduce(values, axis=0)
     deviation, skewness = _moments(values, missing)
     intensities = (lowest >= 0) & (deviation > 0)
-    raw = bool(intensities.any() and np.median(skewness[intensities]) > _RAW_SKEWNESS)
+    raw = bool(
+        intensities.any()
+        and np.median(skewness[intensities]) > _RAW_SKEWNESS
+        and np.median(deviation[intensities] / _mean(values)[intensities]) > _RAW_VARIATION
+    )
     if options.impute == "below":
         # Half the minimum suits intensities, but lies far out on a log scale.
         step = np.where(deviation > 0, deviation, np.maximum(np.abs(lowest), 1)) / 2
-        fill = np.where(raw & (lowest > 0), lowest / 2, lowest - step)
+        halved = np.maximum(lowest / 2, lowest - 2 * step)
+        fill = np.where(raw & (lowest > 0), halved, lowest - step)
     else:
         fill = np.nanmedian(values, axis=0) if options.impute == "median" else np.zeros(len(kept))
     logged = intensities & (raw if options.log == "auto" else options.log)
