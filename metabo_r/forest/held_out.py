@@ -9,6 +9,7 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.data.preparation import FittedPreparation
 from metabo_r.data.resampling import Design, Split
 from metabo_r.data.study import Study, code_study, open_study
+from metabo_r.data.text import as_text
 from metabo_r.errors import InputError, counted, listing
 from metabo_r.forest.null import Null
 from metabo_r.learners.breiman import ForestGrower, Forests, judge
@@ -45,7 +46,7 @@ def _batch(study: Study, name: object) -> tuple[Study, TestSet]:
         raise InputError(
             f"test must be a Dataset, or a batch of data read with batch=, got {name!r}."
         )
-    name = str(int(name)) if isinstance(name, float) and name.is_integer() else str(name)
+    name = as_text(name)
     tested = data.batch.to_numpy() == name
     if not tested.any():
         raise InputError(

@@ -91,7 +91,7 @@ def _through_rpy2() -> RSammon | None:
         from rpy2 import robjects
         from rpy2.robjects import numpy2ri
 
-        if not robjects.r("requireNamespace('MASS', quietly = TRUE)")[0]:
+        if not robjects.r("isTRUE(requireNamespace('MASS', quietly = TRUE))")[0]:
             return None
     except (ImportError, OSError, RuntimeError, ValueError):  # no rpy2, or no R for it to find
         return None

@@ -9,6 +9,7 @@ import pandas as pd
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.preparation import PreparationLike
 from metabo_r.data.study import Protocol, Study, open_study
+from metabo_r.data.text import as_text
 from metabo_r.errors import check_choice, check_count, counted, listing
 from metabo_r.forest.null import SIGNAL_P_VALUE
 from metabo_r.forest.pairs import compare_pairs
@@ -91,7 +92,7 @@ def shared_signals(
     study = open_study(data, protocol=protocol, preparation=preparation)
     pairs = list(combinations(range(len(data.classes)), 2))
     if reference is not None:
-        reference = label_text(reference)
+        reference = as_text(reference)
         check_choice("reference", reference, data.classes)
         base = data.classes.index(reference)
         pairs = [(base, other) for other in range(len(data.classes)) if other != base]

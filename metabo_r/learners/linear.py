@@ -91,8 +91,12 @@ class ElasticNetClassifier(Classifier):
     def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
         weights = training.weights(self.balanced)
         if self.solver == "saga":
+            # scikit-learn 1.10 replaced C with its inverse, and Python 3.11 cannot have 1.10.
+            strength = (
+                {"alpha": 1 / self.C} if hasattr(LogisticRegression(), "alpha") else {"C": self.C}
+            )
             saga = LogisticRegression(
-                C=self.C, l1_ratio=self.l1_ratio, solver="saga", random_state=rng.integers(2**31)
+                **strength, l1_ratio=self.l1_ratio, solver="saga", random_state=rng.integers(2**31)
             ).fit(training.x, training.design.y, weights)
             return LinearModel(weights=saga.coef_[0], intercept=float(saga.intercept_[0]))
         lasso, ridge = self.l1_ratio / self.C, (1 - self.l1_ratio) / self.C

@@ -222,7 +222,7 @@ def _tune(
 
 def _calibration_slope(decisions: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     """Platt scaling with no intercept, so that a probability of 0.5 is the model's own cut."""
-    typical = np.median(np.abs(decisions)) or 1.0
+    typical = np.mean(np.abs(decisions)) or 1.0
     targets = np.where(y == 1, np.sum(y) + 1, 1) / (np.bincount(y, minlength=2)[y] + 2)
 
     def loss(slope: float) -> float:

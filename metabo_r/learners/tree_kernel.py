@@ -70,7 +70,7 @@ def _sums(
 
 
 @inlined
-def _can_split(growth: Growth, depth: int, rows: int, sums: tuple[float, float, float]) -> bool:
+def _can_split(growth: Growth, depth: int, rows: Index, sums: tuple[float, float, float]) -> bool:
     target, mass, ceiling = sums
     mixed = ceiling - target * target / mass > max(_ROUNDING * ceiling, 1e-16 * mass)
     large = rows >= growth.rows_to_split and mass >= 2 * growth.least_mass

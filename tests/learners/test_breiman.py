@@ -1,0 +1,69 @@
+"""The out-of-bag forest against R's randomForest and against known answers."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from metabo_r.data.resampling import Design
+from metabo_r.learners.breiman import ForestGrower, judge
+from metabo_r.learners.breiman_kernel import sorting_networks
+from metabo_r.runtime import Run
+
+RUN = Run(1, 1, False)
+IN_R = """
+table <- as.matrix(read.table(commandArgs(TRUE)))
+set.seed(1)
+forest <- randomForest::randomForest(table[, -1], factor(table[, 1]), ntree = 4000, importance = TRUE)
+importance <- randomForest::importance(forest, type = 1, scale = FALSE)
+cat(forest$votes, importance)
+"""
+
+
+@pytest.mark.parametrize("size", [2, 3, 7, 16, 31, 33, 100, 257])
+def test_the_networks_sort(size):
+    pairs, networks = sorting_networks(300)
+    padded, first, end = networks[size]
+    values = np.random.default_rng(size).random((padded, 50))
+    for low, high in pairs[first:end]:
+        values[[low, high]] = np.sort(values[[low, high]], axis=0)
+    assert padded >= size
+    assert (np.diff(values, axis=0) >= 0).all()
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+@pytest.mark.parametrize(("classes", "n", "p"), [(2, 50, 400), (4, 120, 12)])
+def test_votes_and_importance_match_random_forest(tmp_path, classes, n, p):
+    rng = np.random.default_rng(0)
+    y = np.arange(n) % classes
+    x = np.maximum(rng.normal(size=(n, p)) + 2 * np.eye(classes, p)[y], -0.5).round(2)
+    np.savetxt(tmp_path / "table.txt", np.column_stack([y, x]))
+    printed = subprocess.check_output(["Rscript", "-e", IN_R, tmp_path / "table.txt"], text=True)
+    votes, importance = np.split(np.array(printed.split(), dtype=float), [n * classes])
+    votes = votes.reshape(classes, n).T
+    ours = ForestGrower(x, Design.independent(y), trees=8000, balanced=False).grow(RUN)
+    assert ours.shares[0] == pytest.approx(votes, abs=0.06)
+    assert ours.margin[0] == pytest.approx(judge(votes, y, np.ones(n))[1], abs=0.01)
+    assert ours.importance[0] == pytest.approx(importance, abs=0.002, rel=0.15)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_with_one_subject_a_tree_is_scikit_learns(classes):
+    # One feature leaves no choice of candidates, and one subject is always in the bag.
+    rng = np.random.default_rng(classes)
+    x, y = rng.permutation(90)[:, None] * 1.0, rng.integers(0, classes, 90)
+    new, nothing = np.arange(-1, 91, 0.37)[:, None], np.zeros(90, dtype=np.int64)
+    grower = ForestGrower(
+        x, Design(y, nothing, nothing, classes), trees=1, balanced=False, test=new
+    )
+    called = grower.grow(RUN).shares[0, 90:].argmax(axis=1)
+    assert (called == DecisionTreeClassifier().fit(x, y).predict(new)).all()
+
+
+def test_margin_and_accuracy_by_hand():
+    shares = np.array([[0.6, 0.3, 0.1], [0.5, 0.2, 0.3], [0.4, 0.2, 0.4], [0, 0, 0]])
+    accuracy, margin = judge(shares, np.array([0, 1, 2, 0]), np.ones(4))
+    assert accuracy == pytest.approx((1 + 0 + 0.5) / 3)
+    assert margin == pytest.approx((0.3 - 0.3 + 0) / 3)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from skopt.space import Categorical, Integer, Real
+
+from metabo_r.learners.search import _Surrogate, search
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+SPACE = {"a": Real(1e-3, 1e3, "log-uniform"), "b": Integer(1, 100), "c": Categorical(["x", "y"])}
+
+
+def hill(settings):
+    a, b, c = settings.values()
+    return -(((np.log10(a) - 1) / 6) ** 2) - ((b - 70) / 100) ** 2 - 0.1 * (c == "x")
+
+
+def test_it_spends_its_trials_on_distinct_settings_and_returns_the_best():
+    tried = []
+
+    def score(settings):
+        tried.append(settings)
+        return hill(settings)
+
+    best = search(score, SPACE, 30, np.random.default_rng(0))
+    assert len({tuple(settings.values()) for settings in tried}) == len(tried) == 30
+    assert best == max(tried, key=hill)
+    assert [type(value) for value in best.values()] == [float, int, str]
+
+
+def test_it_beats_random_search_with_as_many_trials():
+    guided = [hill(search(hill, SPACE, 30, np.random.default_rng(seed))) for seed in range(6)]
+    rng = np.random.default_rng(0)
+    draws = [
+        {"a": 10 ** rng.uniform(-3, 3), "b": rng.integers(1, 101), "c": rng.choice(["x", "y"])}
+        for _ in range(3000)
+    ]
+    blind = np.reshape([hill(draw) for draw in draws], (-1, 30)).max(axis=1)
+    assert np.mean(guided) > np.mean(blind) / 3
+
+
+def test_a_tiny_space_is_tried_in_full():
+    tried = []
+    best = search(
+        lambda s: tried.append(s["k"]) or -abs(s["k"] - 4), {"k": Integer(1, 10)}, 50, None
+    )
+    assert (tried, best) == (list(range(1, 11)), {"k": 4})
+
+
+def test_the_updated_posterior_equals_a_refitted_gaussian_process():
+    rng = np.random.default_rng(0)
+    surrogate = _Surrogate(rng.random((200, 3)))
+    for trial in range(20):
+        point = trial if trial < 10 else surrogate.most_promising()
+        surrogate.tell(point, np.sin(4 * surrogate.pool[point]).sum() + rng.normal(0, 0.1))
+    surrogate.most_promising()
+    centre, kernel = surrogate._centre, surrogate._kernel
+    exact = GaussianProcessRegressor(kernel.k1, alpha=kernel.k2.noise_level, optimizer=None)
+    exact.fit(surrogate.pool[surrogate.tried], np.array(surrogate.losses) - centre)
+    mean, deviation = exact.predict(surrogate.pool, return_std=True)
+    ours = surrogate.predict(surrogate.pool, return_std=True)
+    assert ours[0] == pytest.approx(mean + centre, abs=1e-6)
+    assert ours[1] == pytest.approx(deviation * surrogate._spread, abs=1e-6)
