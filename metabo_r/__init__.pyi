@@ -1,3 +1,4 @@
+from .analysis import analyze as analyze
 from .benchmark.screening import screen_features as screen_features
 from .benchmark.workflow import benchmark_models as benchmark_models
 from .data.conversion import as_dataset as as_dataset
@@ -26,7 +27,11 @@ from .learners.trees import TreeClassifier as TreeClassifier
 from .learners.trees import XGBoostClassifier as XGBoostClassifier
 from .panel.minimal import minimal_panel as minimal_panel
 from .panel.selection import select_panel as select_panel
+from .prediction import predict as predict
+from .prediction import validate_panel as validate_panel
 from .readers.reading import list_assays as list_assays
 from .readers.reading import read_dataset as read_dataset
+from .report.saving import load_result as load_result
+from .report.saving import save_result as save_result
 
 __version__: str

@@ -1,0 +1,5 @@
+"""``python -m metabo_r``."""
+
+from metabo_r.cli import main
+
+main()

@@ -1,0 +1,196 @@
+"""The answer of an analysis in plain words: what it prints, and what its report leads with."""
+
+from typing import TYPE_CHECKING
+
+from metabo_r.benchmark.verdict import WORDING
+from metabo_r.data.covariates import covariate_finding
+from metabo_r.errors import counted, listing
+from metabo_r.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE, with_interval
+
+if TYPE_CHECKING:
+    from metabo_r.analysis import Analysis
+
+_HOW_MANY = {
+    "multivariate": "Several",
+    "univariate": "One",
+    "equivalent": "One is enough",
+    "inconclusive": "Undecided",
+}
+
+
+def answer(analysis: "Analysis") -> dict[str, str]:
+    """Replies by question. With no signal it names no feature, whatever a later test found."""
+    signal, reply = _signal(analysis)
+    if not signal:
+        return {"Is there a signal?": reply, "What does that mean?": _meaning_of_none(analysis)}
+    replies = {
+        "Is there a signal?": reply,
+        "Which classes differ?": _which_classes(analysis),
+        "One metabolite or several?": _how_many(analysis),
+        "Which ones?": _which_features(analysis),
+        "Which panel?": _which_panel(analysis),
+        "How sure?": _how_sure(analysis),
+    }
+    return {question: reply for question, reply in replies.items() if reply}
+
+
+def _signal(analysis: "Analysis") -> tuple[bool, str]:
+    """One test decides, fixed in advance: the best of several would claim too much."""
+    if analysis.benchmark and analysis.benchmark.p_value is None:
+        found = analysis.benchmark.verdict != "none"
+        return found, f"{'Yes' if found else 'No'}, by the published rule, which is optimistic."
+    for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel, analysis.forest):
+        if part and part.p_value is not None:
+            test = f"(permutation p = {part.p_value:.2g})"
+            if part.p_value <= SIGNIFICANCE:
+                return True, f"Yes. The classes differ more than shuffled labels do {test}."
+            return False, f"No. There is no evidence that the classes differ {test}."
+    differing = _differing_pairs(analysis)
+    if differing is None:
+        return True, "Not tested: the published protocol gives a panel even for noise."
+    if differing:
+        return True, "Yes. Some pairs of classes differ."
+    return False, "No. There is no evidence that any pair of classes differs."
+
+
+def _meaning_of_none(analysis: "Analysis") -> str:
+    forest, minimal = analysis.forest, analysis.minimal_panel
+    leads = {
+        "the forest": forest and (forest.p_value <= SIGNIFICANCE),
+        "a single feature": bool(_significant_features(analysis)[0]),
+        "the smallest panel": minimal and minimal.panel,
+        "a pair of classes": _differing_pairs(analysis),
+    }
+    reply = (
+        "No feature or panel can be recommended: noise has a top of the ranking too. A difference "
+        f"may still exist that {counted(len(analysis.data.x), 'sample')} are too few to show."
+    )
+    if passed := [name for name, found in leads.items() if found]:
+        reply += (
+            f" A further test did pass ({', '.join(passed)}). One of several can by chance, so "
+            "take it as a lead for new samples."
+        )
+    return reply
+
+
+def _differing_pairs(analysis: "Analysis") -> list[str] | None:
+    """By the widest test of pairs that ran; None if none did."""
+    if analysis.margin_map:
+        pairs = analysis.margin_map.pairs
+    elif analysis.shared_signals:
+        pairs = analysis.shared_signals.comparisons
+    elif analysis.tasks:
+        return list(analysis.pairs["task"][analysis.pairs["verdict"] != "none"])
+    else:
+        return None
+    return list((pairs["b"] + " against " + pairs["a"])[pairs["significant"]])
+
+
+def _which_classes(analysis: "Analysis") -> str:
+    if not analysis.margin_map:
+        return ""
+    pairs = analysis.margin_map.pairs.sort_values("margin", ascending=False)
+    names, differs = pairs["a"] + " and " + pairs["b"], pairs["significant"]
+    if not differs.any():
+        return "No single pair stands out once the number of pairs is allowed for."
+    reply = (
+        f"{differs.sum()} of {counted(len(pairs), 'pair')}, at a false discovery rate of 5%. The "
+        f"clearest is {names[differs].iloc[0]}."
+    )
+    return reply if differs.all() else f"{reply} Not told apart: {listing(names[~differs], 5)}."
+
+
+def _how_many(analysis: "Analysis") -> str:
+    if benchmark := analysis.benchmark:
+        single = with_interval(benchmark.univariate_score, benchmark.univariate_interval)
+        model = with_interval(benchmark.multivariate_score, benchmark.multivariate_interval)
+        return (
+            f"{_HOW_MANY[benchmark.verdict]}: {WORDING[benchmark.verdict]}. Balanced accuracy is "
+            f"{single} for the best single feature and {model} for the best model; 0.5 is chance."
+        )
+    return " ".join(
+        f"For {listing(tasks, 6)}, {WORDING[str(verdict)]}."
+        for verdict, tasks in analysis.pairs.groupby("verdict", sort=False)["task"]
+    )
+
+
+def _significant_features(analysis: "Analysis") -> tuple[list[str], str]:
+    """The features that pass a test of their own, best first, and the name of that test."""
+    for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel):
+        if part:
+            passing = part.features[part.features["q_value"] <= FALSE_DISCOVERY_RATE]
+            if part is not analysis.benchmark:
+                passing = passing.sort_values("p_value", kind="stable")
+            if len(passing):
+                return list(passing["feature"]), "taken one at a time"
+            break
+    if analysis.forest:
+        features = analysis.forest.features
+        return list(features["feature"][features["significant"]]), "in the forest"
+    return [], ""
+
+
+def _which_features(analysis: "Analysis") -> str:
+    names, test = _significant_features(analysis)
+    if not test:
+        return ""
+    if not names:
+        return "No single feature stands out from noise: the signal is spread thinly."
+    reply = (
+        f"{len(names):,} of {counted(analysis.data.x.shape[1], 'feature')} "
+        f"{'is' if len(names) == 1 else 'are'} significant {test}: {listing(names, 5)}."
+    )
+    if analysis.ions:
+        ions = analysis.ions.ions.dropna(subset=["group", "ion"])
+        leading = ions[ions["feature"].isin(names[:5])].groupby("group")["feature"]
+        for _, same in leading:
+            if len(same) > 1:
+                reply += f" {listing(same)} look like ions of one metabolite."
+    return reply
+
+
+def _which_panel(analysis: "Analysis") -> str:
+    panel, minimal, said = analysis.panel, analysis.minimal_panel, []
+    if panel:
+        said.append(f"{listing(panel.panel, 20)}." if panel.panel else panel.why_no_predictor())
+    if minimal and minimal.panel:
+        what = "smallest panel that " + (
+            "matches the best model" if minimal.reached else "does about as well as any other"
+        )
+        same = panel and set(panel.panel) == set(minimal.panel)
+        said.append(
+            f"It is also the {what}." if same else f"The {what} is {listing(minimal.panel, 20)}."
+        )
+    elif minimal and not panel:
+        said.append(minimal.why_no_predictor())
+    return " ".join(said)
+
+
+def _how_sure(analysis: "Analysis") -> str:
+    said = []
+    for name, part in (("panel", analysis.panel), ("smallest panel", analysis.minimal_panel)):
+        if part and part.panel:
+            low, high = part.score_interval
+            where = "on samples held out of its selection"
+            if part.settings["protocol"] == "published":
+                where = "on the samples that chose it, which is optimistic"
+            said.append(
+                f"The {name} has a balanced accuracy of {part.score:.2f} (95% interval {low:.2f} "
+                f"to {high:.2f}; chance is {part.chance:.2f}) {where}."
+            )
+            if low <= part.chance:
+                said.append("That may be no better than chance.")
+            said += covariate_finding(part.covariates)
+            break
+    if analysis.forest and analysis.forest.p_value > SIGNIFICANCE:
+        said.append(f"The forest alone finds no difference (p = {analysis.forest.p_value:.2g}).")
+    if analysis.benchmark:
+        features = analysis.benchmark.features
+        if (features["separates"] & features["as_good_as_best"]).any():
+            said.append(
+                "One feature alone separates the classes completely, which may be an artefact of "
+                "the study's design."
+            )
+    if analysis.design.warnings:
+        said.append(f"The design has {counted(len(analysis.design.warnings), 'warning')}.")
+    return " ".join([*said, "Only a new cohort can confirm a finding."])

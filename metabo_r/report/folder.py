@@ -1,0 +1,69 @@
+"""The command line's output folder, in which only files of an earlier run are ever replaced."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from metabo_r.errors import InputError, listing
+from metabo_r.report.export import CONTENTS, CONTENTS_HEADING, REPORT, TOP_FILES, export_files
+from metabo_r.report.parts import PREFIXES
+from metabo_r.results import Result
+
+_SUBFOLDERS = {"tables": "csv", "figures": "svg"}
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse, before the work, a folder that cannot take the output. Nothing is left behind."""
+    try:
+        for target in (folder, *(folder / name for name in _SUBFOLDERS)):
+            nearest = next(p for p in (target, *target.absolute().parents) if os.path.lexists(p))
+            if not nearest.is_dir():
+                raise InputError(f"{str(nearest)!r} is not a folder. Choose another --out.")
+            tempfile.TemporaryFile(dir=nearest).close()
+        in_the_way = sorted(set(_like_ours(folder)) - _written_before(folder))
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    if in_the_way:
+        raise InputError(
+            f"{str(folder)!r} holds {listing(in_the_way, 4)}, which metabo-r did not write and "
+            "could overwrite. Choose another --out."
+        )
+
+
+def write_folder(result: Result, folder: Path, reading: Mapping[str, Any]) -> Path:
+    """Write the export, and return the report's path. Old files go only once all new ones exist."""
+    files = export_files(result, reading)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stale = _written_before(folder) - files.keys()
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as staging:
+            for number, content in enumerate(files.values()):
+                Path(staging, str(number)).write_bytes(content)
+            for name in stale:
+                (folder / name).unlink()
+            for number, name in enumerate(files):
+                (folder / name).parent.mkdir(exist_ok=True)
+                Path(staging, str(number)).replace(folder / name)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    return folder / REPORT
+
+
+def _like_ours(folder: Path) -> Iterable[str]:
+    """The files present that have a name which a run could write."""
+    yield from (name for name in TOP_FILES if os.path.lexists(folder / name))
+    for name, suffix in _SUBFOLDERS.items():
+        for prefix in PREFIXES:
+            yield from (f"{name}/{p.name}" for p in (folder / name).glob(f"{prefix}_*.{suffix}"))
+
+
+def _written_before(folder: Path) -> set[str]:
+    contents = folder / CONTENTS
+    lines = contents.read_text("utf-8", "replace").splitlines() if contents.is_file() else []
+    return set(lines) & set(_like_ours(folder)) if lines[:1] == [CONTENTS_HEADING] else set()
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write to {str(folder)!r}: {error.strerror}. Choose another --out.")

@@ -1,0 +1,138 @@
+"""The settings file, from which the command line repeats a run."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import metabo_r
+from metabo_r.analysis import Analysis
+from metabo_r.data.dataset import Dataset
+from metabo_r.errors import InputError, check_choice, listing
+from metabo_r.report.parts import FUNCTIONS, function_of
+from metabo_r.results import Result
+from metabo_r.version import __version__
+
+_KEYS = ("version", "function", "saved", "classes", "reading", "options")
+
+
+def settings_text(result: Result, reading: Mapping[str, Any], saved: str) -> str:
+    """``saved`` names the saved result beside the file; an analysis holds its data there."""
+    function, options = function_of(result), result.settings | {"seed": result.seed}
+    if function:
+        known = _options_of(getattr(metabo_r, function))
+        options = {name: value for name, value in options.items() if name in known}
+    if options.get("holdout") is not None:
+        del options["splits"]  # it records the one split made, and is no setting then
+    content = {
+        "version": result.version,
+        "function": function,
+        "saved": saved if isinstance(result, Analysis) else None,
+        "classes": result.classes,
+        "reading": dict(reading),
+        "options": options,
+    }
+    return json.dumps(content, indent=2, ensure_ascii=False, default=lambda x: x.item()) + "\n"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A run to be made: ``function(data, **options)``, on a file or on a saved analysis' data."""
+
+    function: str = "analyze"
+    saved: Path | None = None
+    classes: tuple[str, ...] = ()
+    reading: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "Settings":
+        name = f"The settings file {str(path)!r}"
+        try:
+            content = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"{name} cannot be read: {error.strerror}.") from error
+        except ValueError as error:
+            raise InputError(
+                f"{name} is not JSON ({error}). Give the settings.json of an unpacked export."
+            ) from error
+        _check_keys(name, content, _KEYS)
+        function = content.get("function", "analyze")
+        if function is None:
+            raise InputError(
+                f"{name} is of a result that took more than one data set or an earlier result. "
+                "Repeat it from Python or R, with the options that the file lists."
+            )
+        check_choice(f"{name}: function", function, FUNCTIONS)
+        reading, options = content.get("reading", {}), content.get("options", {})
+        _check_keys(f"{name}: reading", reading, _options_of(metabo_r.read_dataset))
+        _check_keys(f"{name}: options", options, _options_of(getattr(metabo_r, function)))
+        saved, classes = content.get("saved"), content.get("classes") or []
+        if not (isinstance(saved, str | None) and isinstance(classes, list)):
+            raise InputError(f"{name} must have a file name for saved, and a list for classes.")
+        if (version := content.get("version", __version__)) != __version__:
+            print(f"These are settings of version {version}; results may differ.", file=sys.stderr)
+        return cls(
+            function, path.parent / saved if saved else None, tuple(classes), reading, options
+        )
+
+    def overridden(
+        self,
+        file: Path | None,
+        reading: dict[str, Any],
+        preparation: dict[str, Any],
+        options: dict[str, Any],
+    ) -> "Settings":
+        """With what the command line gave."""
+        if file is None and (self.saved is None or not self.saved.exists()):
+            raise InputError("Give the data FILE, as in: metabo-r analyze FILE --out DIR.")
+        if file is None and reading:
+            raise InputError(f"Give the data FILE again to read it with {listing(reading)}.")
+        if preparation:
+            earlier = self.options.get("preparation")
+            options = options | {
+                "preparation": earlier | preparation if isinstance(earlier, dict) else preparation
+            }
+        _check_keys(self.function, options, _options_of(getattr(metabo_r, self.function)))
+        kept, choosing = self.reading, {"target", "classes", "positive"}
+        if choosing & reading.keys():
+            kept = {
+                name: value for name, value in kept.items() if name not in choosing - {"target"}
+            }
+        return replace(self, reading=kept | reading, options=self.options | options)
+
+    def run(self, file: Path | None, jobs: int | None, progress: bool) -> Result:
+        function = getattr(metabo_r, self.function)
+        running = {"jobs": jobs, "progress": progress}
+        if "jobs" not in inspect.signature(function).parameters:
+            running = {}
+        return function(self._data(file), **self.options, **running)
+
+    def _data(self, file: Path | None) -> Dataset:
+        if file is None:
+            saved = metabo_r.load_result(str(self.saved))
+            if not isinstance(saved, Analysis):
+                raise InputError(f"{str(self.saved)!r} holds no data. Give the data FILE.")
+            return saved.data
+        data = metabo_r.read_dataset(file, **self.reading)
+        # A run from Python or R records its classes, but not how they were read.
+        unchosen = not {"classes", "positive"} & self.reading.keys()
+        recorded = list(map(str, self.classes))
+        if unchosen and recorded != list(data.classes) and set() < set(recorded) <= {*data.classes}:
+            return metabo_r.as_dataset(data, classes=recorded)
+        return data
+
+
+def _options_of(function: Callable[..., Any]) -> list[str]:
+    names = list(inspect.signature(function).parameters)[1:]
+    return [name for name in names if name not in ("jobs", "progress")]
+
+
+def _check_keys(name: str, content: Any, known: tuple[str, ...] | list[str]) -> None:
+    if not isinstance(content, dict):
+        raise InputError(f"{name} must hold named settings: {listing(known, 30)}.")
+    if unknown := [key for key in content if key not in known]:
+        raise InputError(f"{name} takes no {listing(unknown)}; it takes {listing(known, 30)}.")
