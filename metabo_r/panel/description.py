@@ -11,24 +11,21 @@ from metabo_r.learners.portable import Predictor
 from metabo_r.panel.discriminant import Moments, interchangeable
 from metabo_r.panel.held_out import FittedPanel
 from metabo_r.panel.performance import Performance, chance_score
+from metabo_r.results import table
 
 _STAND_IN_CORRELATION = 0.8
 _LEAST_SLACK = 0.25  # in a stand-in's class differences, in standard deviations
-_STAND_INS = {"member": "str", "feature": "str", "correlation": float, "effect_size": float}
-_VALUES = {"sample": "str", "class": "str", "feature": "str", "value": float}
+_STAND_INS = {"member": str, "feature": str, "correlation": float, "effect_size": float}
+_VALUES = {"sample": str, "class": str, "feature": str, "value": float}
 _COEFFICIENTS = {
-    "class": "str",
-    "feature": "str",
+    "class": str,
+    "feature": str,
     "weight": float,
     "log2": bool,
     "floor": float,
     "fill": float,
     "intercept": float,
 }
-
-
-def typed_table(rows: list[Any], columns: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
 
 def panel_label(names: np.ndarray) -> str:
@@ -51,7 +48,7 @@ def describe(
     ranking = features.sort_values(
         ["frequency", "p_value", "feature"], ascending=[False, True, True]
     )
-    coefficients = typed_table(_coefficients(study, panel, slope) if panel else [], _COEFFICIENTS)
+    coefficients = table(_coefficients(study, panel, slope) if panel else [], **_COEFFICIENTS)
     stand_ins = _stand_ins(study, members, features["effect_size"].to_numpy()) if panel else []
     sizes = {"samples": np.bincount(design.y), "subjects": design.subjects_per_class}
     return performance.tables() | {
@@ -61,14 +58,14 @@ def describe(
         "chance": chance_score(performance.design),
         "features": ranking.reset_index(drop=True),
         "members": features.loc[members].drop(columns="in_panel").reset_index(drop=True),
-        "stand_ins": typed_table(stand_ins, _STAND_INS),
+        "stand_ins": table(stand_ins, **_STAND_INS),
         "coefficients": coefficients,
         "equation": _equation(coefficients),
         "threshold": 0.0 if panel and len(classes) == 2 else None,
         "specificity_threshold": performance.specificity_threshold if panel else None,
         "needs_whole_profile": panel is not None and study.preparation.normalize != "none",
         "class_sizes": pd.DataFrame({"class": classes, **sizes}),
-        "values": typed_table(_values(study, panel) if panel else [], _VALUES),
+        "values": table(_values(study, panel) if panel else [], **_VALUES),
         "predictor": _predictor(study, panel, slope) if panel else None,
     }
 

@@ -9,7 +9,7 @@ from metabo_r.panel.discriminant import Moments, class_scores, comparison_weight
 from metabo_r.runtime import checkpoint
 
 CUTOFFS = (0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 1e-4, 1e-5, 1e-6)
-_COST_PER_DOUBLING = 0.005  # the accuracy that twice as many candidates must bring
+_COST_PER_DOUBLING = 0.001  # the accuracy that twice as many candidates must bring
 _FALSE_SHARE = 0.1  # of the candidates, the most that chance may be expected to supply
 _FLOOR = 1e-9  # of a variance, relative to the feature's total
 

@@ -16,11 +16,12 @@ from metabo_r.data.study import Study
 from metabo_r.learners.portable import LinearModel
 from metabo_r.panel.discriminant import class_scores, comparison_weights
 from metabo_r.panel.performance import Performance, Use
+from metabo_r.results import table
 from metabo_r.runtime import Run
 
 _SLOPES = (0.01, 5.0)  # positive, so that calibration never changes a prediction
 _CALIBRATION_FOLDS = 5
-_BATCH_COLUMNS = {"batch": "str", "samples": int, "score": float, "low": float, "high": float}
+_BATCH_COLUMNS = {"batch": str, "samples": int, "score": float, "low": float, "high": float}
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ def batch_table(study: Study, splits: dict[int, Split], scores: list[np.ndarray]
         (study.batches[batch], len(split[1]), *HeldOut.gather(study, [split], [answer]).estimate)
         for (batch, split), answer in zip(splits.items(), scores, strict=True)
     ]
-    return pd.DataFrame(sorted(rows), columns=list(_BATCH_COLUMNS)).astype(_BATCH_COLUMNS)
+    return table(sorted(rows), **_BATCH_COLUMNS)
 
 
 def _slope(scores: np.ndarray, design: Design) -> float:

@@ -13,17 +13,18 @@ from metabo_r.data.study import Study, open_study
 from metabo_r.errors import check_count, check_number
 from metabo_r.learners.catalogue import Models, resolve_models
 from metabo_r.learners.nested import fit_splits
-from metabo_r.panel.description import describe, typed_table
+from metabo_r.panel.description import describe
 from metabo_r.panel.discriminant import class_scores
 from metabo_r.panel.gate import Gate
 from metabo_r.panel.held_out import HeldOut, batch_table
 from metabo_r.panel.performance import Use
 from metabo_r.panel.results import MinimalPanelResult
-from metabo_r.panel.sizes import smallest_size, tuned_path, within
+from metabo_r.panel.sizes import Curve, tuned_path, within
+from metabo_r.results import table
 from metabo_r.runtime import Progress, Run, single_threaded_blas
 
 _LARGEST = 50
-_ALTERNATIVES = {"panel": "str", "difference": float}
+_ALTERNATIVES = {"panel": str, "difference": float}
 
 
 def minimal_panel(
@@ -96,21 +97,21 @@ def minimal_panel(
             return HeldOut.gather(study, tests, answers)
 
         by_size = [held_out([size] * len(parts)) for size in range(1, largest + 1)]
-        scores = np.array([answers.score for answers in by_size])
+        outer = Curve.of(np.array([answers.scores[0, :, 1] for answers in by_size]), study.design)
         # A discriminant that tunes its own size is a full model too, and often the best one.
-        tuned = held_out([smallest_size(part.curve, 0) for part in parts])
+        tuned = held_out([part.curve.best_size() for part in parts])
         full = _best(
             HeldOut.gather(study, tests, [answers for _, answers in champions]),
-            tuned if tuned.score <= scores.max() else _best(*by_size),
+            tuned if tuned.score <= outer.counted.max() else _best(*by_size),
         )
         honest = held_out(
             [
-                smallest_size(part.curve, tolerance, max(inner_score, part.curve.max()))
+                part.curve.smallest_size(tolerance, max(inner_score, part.curve.counted.max()))
                 for part, (inner_score, _) in zip(parts, champions, strict=True)
             ]
         )
         p_value = gate.joint_p_value(study, run, honest)
-        size = smallest_size(scores, tolerance, full.score) if gate.passes(p_value, honest) else 0
+        size = outer.smallest_size(tolerance, full.score) if gate.passes(p_value, honest) else 0
 
         [(final, _)] = run.map(
             lambda rows: tuned_path(study, rows, largest, run.rng("final sizes")),
@@ -119,13 +120,14 @@ def minimal_panel(
         )
         curve = pd.DataFrame([a.estimate for a in by_size], columns=["score", "low", "high"])
         curve.insert(0, "size", np.arange(1, largest + 1))
-        curve["within_tolerance"] = within(scores, full.score - tolerance)
+        curve["smoothed_score"] = outer.smoothed
+        curve["within_tolerance"] = within(outer.counted, full.score - tolerance)
         curve["panel"] = [final.label(final.best(k)) if size else "" for k in curve["size"]]
         frequency = np.zeros(study.x.shape[1])
         for part in parts if size else ():
             frequency[part.members[size - 1]] += 1
         batch_answers = [
-            part.scores[smallest_size(part.curve, tolerance) - 1] for part in without_batch
+            part.scores[part.curve.smallest_size(tolerance) - 1] for part in without_batch
         ]
         options = {
             "tolerance": tolerance,
@@ -146,8 +148,8 @@ def minimal_panel(
             full_score=full.score,
             full_score_interval=full.estimate[1:],
             reached=bool(size and curve["within_tolerance"].any()),
-            alternatives=typed_table(
-                final.alternatives(size, tests, tolerance) if size else [], _ALTERNATIVES
+            alternatives=table(
+                final.alternatives(size, tests, tolerance) if size else [], **_ALTERNATIVES
             ),
         )
 
@@ -158,7 +160,7 @@ class _Trained:
 
     members: list[np.ndarray]  # columns of the study
     scores: np.ndarray  # sizes by test rows by classes
-    curve: np.ndarray  # cross-validated within the training part
+    curve: Curve  # cross-validated within the training part
 
     @classmethod
     def on(cls, study: Study, split: Split, largest: int, rng: np.random.Generator) -> "_Trained":

@@ -16,6 +16,7 @@ from sklearn.metrics import auc, roc_curve
 from metabo_r.data.resampling import Design
 from metabo_r.data.scoring import Interval, balanced_score, proportion_interval, score_interval
 from metabo_r.errors import InputError, check_number
+from metabo_r.results import with_interval
 
 Estimate = tuple[float, float, float]  # the value and its 95% limits
 
@@ -88,8 +89,11 @@ class Performance:
         """Rounds by samples: of one class against the rest."""
         return self.scores[..., label] - logsumexp(np.delete(self.scores, label, 2), axis=2)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """``metrics``, ``by_class``, ``roc``, ``calibration`` and ``predictions``."""
+    def tables(self, threshold: float | None = None) -> dict[str, pd.DataFrame]:
+        """``metrics``, ``by_class``, ``roc``, ``calibration`` and ``predictions``.
+
+        ``threshold`` is a second cut of the positive class's log odds, fixed beforehand.
+        """
         scored = np.unique(self.design.y[self._weights > 0]).tolist()
         shown = [1] if len(self.classes) == 2 else scored
         by_class = {label: self._class_metrics(label) for label in scored}
@@ -101,6 +105,11 @@ class Performance:
             overall[metric] = tuple(np.mean([by_class[k][metric] for k in shown], axis=0))
         if self.use.prevalence is not None:
             overall |= self._predictive_values(by_class[1], self.use.prevalence)
+        if threshold is not None:
+            right = ((self.log_odds(1) > threshold) == self.design.y).mean(axis=0)
+            for label, name in ((1, "recall"), (0, "specificity")):
+                among = self._weights * (self.design.y == label)
+                overall[f"{name}_at_threshold"] = self._share(right, among)
         per_label = {
             "by_class": {label: _metric_table(by_class[label]) for label in scored},
             "roc": {label: self._roc(label) for label in shown},
@@ -235,7 +244,7 @@ def prediction_table(
 def performance_findings(metrics: pd.DataFrame, settings: dict[str, float]) -> list[str]:
     """What a metrics table says beyond the balanced accuracy."""
     said = {
-        name: f"{value:.2f} ({low:.2f} to {high:.2f})"
+        name: with_interval(value, (low, high))
         for name, value, low, high in metrics.itertuples(index=False)
     }
     lines = [

@@ -9,7 +9,7 @@ from metabo_r.data.scoring import Interval
 from metabo_r.errors import counted, listing
 from metabo_r.learners.portable import Predictor
 from metabo_r.panel.performance import performance_findings
-from metabo_r.results import Result
+from metabo_r.results import Result, with_interval
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -209,8 +209,9 @@ class MinimalPanelResult(Panel):
     size
         The number of members; 0 without a panel.
     curve
-        The nested score of each size: ``size``, ``score``, ``low``, ``high``, ``within_tolerance``
-        (of ``full_score``) and the ``panel`` of that size, as chosen on all samples.
+        The nested score of each size: ``size``, ``score``, ``low``, ``high``, ``smoothed_score``
+        (with partial credit near the threshold), ``within_tolerance`` (of ``full_score``) and the
+        ``panel`` of that size, as chosen on all samples.
     full_score, full_score_interval
         The nested score of the best model that may use every feature, and its 95% interval.
     reached
@@ -229,10 +230,9 @@ class MinimalPanelResult(Panel):
     alternatives: pd.DataFrame
 
     def _particulars(self) -> list[str]:
-        low, high = self.full_score_interval
         target = (
             f"within {self.settings['tolerance']:g} of the best full model, which scores "
-            f"{self.full_score:.2f} ({low:.2f} to {high:.2f})"
+            f"{with_interval(self.full_score, self.full_score_interval)}"
         )
         lines = [
             f"It is the smallest that comes {target}."
@@ -240,6 +240,12 @@ class MinimalPanelResult(Panel):
             else f"No panel of up to {counted(len(self.curve), 'feature')} comes {target}. This "
             "is the smallest that does about as well as any of them."
         ]
+        lucky = self.curve["size"][self.curve["within_tolerance"]].min()
+        if lucky < self.size:
+            lines = [
+                f"It comes {target}. So does size {lucky}, but there one more feature still adds "
+                "to the smoothed score."
+            ]
         if len(self.alternatives):
             lines.append(f"Other panels do as well: {listing(self.alternatives['panel'], 3)}.")
         return lines

@@ -13,7 +13,7 @@ from metabo_r.data.preparation import FittedPreparation, PreparationLike
 from metabo_r.data.resampling import Split
 from metabo_r.data.study import Protocol, Study, open_study
 from metabo_r.errors import InputError, check_choice, check_count, check_number, listing
-from metabo_r.panel.description import describe, panel_label, typed_table
+from metabo_r.panel.description import describe, panel_label
 from metabo_r.panel.discriminant import Moments
 from metabo_r.panel.gate import Gate
 from metabo_r.panel.held_out import FittedPanel, HeldOut, batch_table
@@ -21,12 +21,13 @@ from metabo_r.panel.performance import Use
 from metabo_r.panel.results import PanelResult
 from metabo_r.panel.wrapper import Search, Selection, select
 from metabo_r.panel.wrapper_kernel import MOST_MEMBERS
+from metabo_r.results import table
 from metabo_r.runtime import Progress, Run, single_threaded_blas
 
 _ROUNDS = {"nested": 2, "published": 100}
 _MOST_CANDIDATES = 2000
 _FEWEST_EACH_SIDE = 3  # subjects of a class on either side of a held-out share
-_PANELS = {"panel": "str", "size": int, "count": int, "frequency": float}
+_PANELS = {"panel": str, "size": int, "count": int, "frequency": float}
 
 
 def select_panel(
@@ -278,14 +279,14 @@ def _given_columns(work: _Work, panel: object, prespecified: object) -> np.ndarr
 
 def _selection_fields(study: Study, selection: Selection | None, repeats: int) -> dict[str, Any]:
     if selection is None:
-        return {"panels": typed_table([], _PANELS), "cutoff": None, "candidates": ()}
+        return {"panels": table([], **_PANELS), "cutoff": None, "candidates": ()}
     names = study.features
     rows = [
         (panel_label(names[list(panel)]), len(panel), count, count / repeats)
         for panel, count in selection.panels
     ]
     return {
-        "panels": typed_table(rows, _PANELS),
+        "panels": table(rows, **_PANELS),
         "cutoff": selection.cutoff,
         "candidates": tuple(names[selection.candidates]),
     }

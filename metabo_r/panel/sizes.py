@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from metabo_r.data.preparation import FittedPreparation
-from metabo_r.data.resampling import Split
+from metabo_r.data.resampling import Design, Split
 from metabo_r.data.study import Study
 from metabo_r.learners.nested import INNER_FOLDS
 from metabo_r.panel.description import panel_label
@@ -17,6 +18,8 @@ from metabo_r.panel.subsets import best_subsets
 # between correlated features found, so that search is used where it does clearly better.
 _WARY, _TRUSTING = 0.4, 0.99
 _CLEARLY_BETTER = 0.02
+_SMOOTHING = 0.5  # in standard deviations of the decision within classes
+_DOUBT = 0.1  # over the root of the subjects: about half a standard error
 _MOST_ALTERNATIVES = 10
 
 
@@ -69,18 +72,54 @@ class Path:
         return self.subsets[min(size, len(self.subsets)) - 1]
 
 
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Held-out balanced accuracy by size: as counted, and with partial credit near the threshold.
+
+    On a hundred samples the count misses the loss of a needed feature one time in three.
+    """
+
+    counted: np.ndarray
+    smoothed: np.ndarray
+    doubt: float  # allowed for in a difference of smoothed scores
+
+    @classmethod
+    def of(cls, decisions: np.ndarray, design: Design) -> "Curve":
+        """From held-out decisions, sizes by samples."""
+        weights = comparison_weights(design)
+        width = _SMOOTHING * np.sqrt(Moments.of(decisions.T, design).variances)
+        margins = decisions * (2 * design.y - 1) / width[:, None]
+        doubt = _DOUBT / np.sqrt(design.subjects_per_class.sum())
+        return cls(((decisions > 0) == design.y) @ weights, ndtr(margins) @ weights, doubt)
+
+    def best_size(self) -> int:
+        return int(self.smoothed.argmax()) + 1
+
+    def smallest_size(self, tolerance: float, target: float = np.inf) -> int:
+        """The first size within the tolerance of the target or, failing that, of the best size.
+
+        A size is passed over if one more feature may well add more than the tolerance.
+        """
+        close = within(self.counted, target - tolerance)
+        if not close.any():
+            close = within(self.counted, self.counted.max() - tolerance)
+        gain = np.diff(self.smoothed, append=self.smoothed[-1])
+        steady = gain <= max(tolerance - self.doubt, tolerance / 2)
+        steady |= within(self.counted, 1 - tolerance)
+        return int(np.argmax(close & steady if (close & steady).any() else close)) + 1
+
+
 def tuned_path(
     study: Study, rows: np.ndarray, largest: int, rng: np.random.Generator
-) -> tuple[Path, np.ndarray]:
-    """The path on these rows, and the score of each size when the search is cross-validated."""
+) -> tuple[Path, Curve]:
+    """The path on these rows, and how each size does when the search is cross-validated."""
     design, trusts = study.design.take(rows), [_WARY, _TRUSTING]
-    correct = np.empty((len(trusts), largest, len(rows)))
+    decisions = np.empty((len(trusts), largest, len(rows)))
     for train, test in design.folds(INNER_FOLDS, rng):
-        paths = _paths(study, rows[train], largest, trusts)
-        scores = np.array([path.scores(rows[test], largest) for path in paths])
-        correct[..., test] = scores.argmax(axis=-1) == design.y[test]
-    curves = correct @ comparison_weights(design)
-    choice = int(curves[1].mean() > curves[0].mean() + _CLEARLY_BETTER)
+        for own, path in zip(decisions, _paths(study, rows[train], largest, trusts), strict=True):
+            own[:, test] = path.scores(rows[test], largest)[..., 1]
+    curves = [Curve.of(own, design) for own in decisions]
+    choice = int(curves[1].smoothed.mean() > curves[0].smoothed.mean() + _CLEARLY_BETTER)
     return _paths(study, rows, largest, [trusts[choice]])[0], curves[choice]
 
 
@@ -96,9 +135,3 @@ def _paths(study: Study, train: np.ndarray, largest: int, trusts: list[float]) -
 
 def within(scores: np.ndarray, least: float) -> np.ndarray:
     return scores >= least - 1e-9
-
-
-def smallest_size(curve: np.ndarray, tolerance: float, target: float = np.inf) -> int:
-    """The first size within the tolerance of the target or, failing that, of the best size."""
-    close = within(curve, target - tolerance)
-    return int(np.argmax(close if close.any() else within(curve, curve.max() - tolerance))) + 1
