@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metabo_r.data.annotations import standard_name
 from metabo_r.data.classes import choose_classes, control_kind, control_kinds, tidy_labels
 from metabo_r.data.columns import BATCH_NAME, ORDER_NAME, SUBJECT_NAME, recodes_labels
 from metabo_r.data.dataset import Dataset
@@ -47,10 +48,11 @@ def build_dataset(
     given = metadata_column(matrix, target, "target")
     labels, notes = tidy_labels([""] * len(matrix.x) if given is None else given)
     y = pd.Series(labels, matrix.x.index, name=None if given is None else given.name)
-    kinds, doubtful = control_kinds(matrix.samples, labels)
+    kinds, doubtful = control_kinds(matrix.samples, y)
     measured = ~np.isnan(matrix.x.to_numpy()).all(axis=1)
-    is_control, keep = (kinds != "") & measured, (kinds == "") & measured
+    is_control, keep = np.isin(kinds, ("qc", "blank")) & measured, (kinds == "") & measured
     notes += _left_out(y.index[~measured], "with no values left out")
+    notes += _left_out(y.index[kinds == "standard"], "left out as standards")
     for kind, noun in (("qc", "QC injection"), ("blank", "blank injection")):
         if len(ids := y.index[is_control & (kinds == kind)]):
             notes.append(f"{counted(len(ids), noun)} kept in controls: {listing(ids, 4)}.")
@@ -114,8 +116,8 @@ def obvious_target(matrix: Matrix, taken: list[str]) -> str | None:
     if len(candidates) < 2:
         return next(iter(candidates), None)
     raise InputError(
-        f"Say which column holds the classes with target=: {listing(candidates, 20)}. For new samples "
-        "that need no labels, give target=False."
+        f"Say which column holds the classes with target=: {listing(candidates, 20)}. For new "
+        "samples that need no labels, give target=False."
     )
 
 
@@ -145,7 +147,12 @@ def _without_excluded(matrix: Matrix, exclude: list[str]) -> Matrix:
     matrix = _set_aside(matrix, exclude)
     known = [*matrix.samples.columns, *matrix.features.columns]
     rows = [name for name in exclude if name in matrix.x.index]
-    if unknown := [name for name in exclude if name not in rows and not find_name(name, known)]:
+    unknown = [
+        name
+        for name in exclude
+        if name not in rows and not find_name(name, known) and standard_name(name) not in known
+    ]
+    if unknown:
         raise InputError(f"exclude names no column, feature or sample: {listing(unknown)}.")
     return replace(matrix, x=matrix.x.drop(index=rows), samples=matrix.samples.drop(index=rows))
 

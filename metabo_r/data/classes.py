@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ _QC = re.compile(
     r"|^(study )?pool(ed)?( samples?)?$"
 )
 _BLANK = re.compile(r"\b(blanks?|blk)\b(?! (control|group))|^zero sample$")
+_STANDARD = re.compile(r"(standard|std|calibra\w+|cal)\b")
 _TYPE_COLUMN = re.compile(r"(characteristics|factorvalue)?(sample|file|injection)?(type|role)")
 _MOST_NUMERIC_CLASSES = 20
 
@@ -41,7 +43,9 @@ def tidy_labels(values: Any) -> tuple[list[str], list[str]]:
     for label, _ in Counter(labels).most_common():
         # Case tells genotypes apart: A and a, AA and Aa.
         genotype = re.fullmatch(r".|((.)/?\2)+", label.casefold())
-        key = label if genotype else " ".join(label.casefold().split())
+        key = (
+            label if genotype else " ".join(normalize("NFKC", label).casefold().rstrip(".").split())
+        )
         if commonest.setdefault(key, label) != label:
             merged[label] = commonest[key]
     notes = [f"The label {old!r} was read as {new!r}." for old, new in merged.items()]
@@ -56,11 +60,12 @@ def control_kind(text: str) -> str:
     return "blank" if _BLANK.search(words) else "qc" if _QC.search(words) else ""
 
 
-def control_kinds(samples: pd.DataFrame, labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Per sample, ``qc``, ``blank`` or empty; and which others only look like controls.
+def control_kinds(samples: pd.DataFrame, y: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Per sample, ``qc``, ``blank``, ``standard`` or empty; and which only look like controls.
 
     A label or a column of sample types settles it. An id counts for unlabelled samples only.
     """
+    labels = y.tolist()
     kinds, hints = _kinds(labels), _kinds(texts(samples["sample"]))
     for name in samples.columns:
         key = name_key(name)
@@ -74,6 +79,11 @@ def control_kinds(samples: pd.DataFrame, labels: Sequence[str]) -> tuple[np.ndar
             treated = np.array([cell.casefold() == "experimental blank" for cell in cells])
             hints[treated] = "blank"
             kinds = np.where((kinds == "") & ~treated, _kinds(cells), kinds)
+            words = np.array([_words(cell) for cell in cells])
+            if "sample" in words and name != y.name:
+                kinds[(kinds == "") & np.array([bool(_STANDARD.match(w)) for w in words])] = (
+                    "standard"
+                )
     unlabelled = np.array([not label for label in labels])
     kinds = np.where((kinds == "") & unlabelled, hints, kinds)
     return kinds, (kinds == "") & (hints != "")

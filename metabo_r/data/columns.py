@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from metabo_r.data.cells import Numbers
+from metabo_r.data.cells import Numbers, is_number
 from metabo_r.data.matrix import is_id_name
 from metabo_r.data.text import find_name, name_key
 from metabo_r.errors import listing
@@ -13,7 +13,7 @@ from metabo_r.errors import listing
 # Column names without case or punctuation.
 _ID = "(id|no|nr|num|number|code|name|index)?"
 LABEL_NAME = re.compile(
-    r"(sample|study)?(class|group|label|condition|phenotype)(e?s)?|target|outcome|diagnosis|y"
+    r"(sample|study)?(class|group|label|condition|phenotype)(e?s)?|target|outcome|diagnosis"
 )
 SUBJECT_NAME = re.compile(rf"(subject|patient|participant|individual|donor|animal|mouse|rat){_ID}")
 BATCH_NAME = re.compile(rf"(analytical|run|ms)?(batch|plate){_ID}")
@@ -31,19 +31,30 @@ _OTHER_NAME = re.compile(
     r"|treatment|dose|genotype|disease(stat(e|us))?|stage|grade|smok(er|ing)(status)?|race"
     r"|ethnicity|(sample)?type|qc|dilution(factor)?|osmolality|barcode|position|total|sum|mean"
 )
+_PHRASE = re.compile(
+    r"(?i)(age|bmi)[ _.(]\D*"
+    r"|\D*[ _.](age|bmi|batch|order|seq|id|date|sex|gender|group|class|label|status)"
+)
 _FEWEST_FOR_AN_INDEX = 8
 
 
 def is_metadata_name(name: str) -> bool:
     key = name_key(name)
     patterns = (LABEL_NAME, SUBJECT_NAME, BATCH_NAME, ORDER_NAME, _INDEX_NAME, _OTHER_NAME)
-    if key == "y" or name in ("#", "No", "No.", "no"):  # NO is nitric oxide
-        return key != "y" or name == "y"
-    return is_id_name(name) or any(pattern.fullmatch(key) for pattern in patterns)
+    if name in ("#", "No", "No.", "no", "y"):  # NO is nitric oxide, and Y is tyrosine
+        return True
+    return (
+        is_id_name(name)
+        or bool(_PHRASE.fullmatch(name))
+        or any(pattern.fullmatch(key) for pattern in patterns)
+    )
 
 
 def metadata_columns(
-    names: Sequence[str], numbers: Numbers, named: Collection[str]
+    names: Sequence[str],
+    numbers: Numbers,
+    cells_of: Callable[[int], list[str]],
+    named: Collection[str],
 ) -> tuple[np.ndarray, list[str]]:
     """Which columns are not measurements, and notes. ``named`` are known not to be.
 
@@ -51,6 +62,10 @@ def metadata_columns(
     """
     count = (~np.isnan(numbers.values)).sum(axis=0)
     words = numbers.is_text.sum(axis=0)
+    for column in np.flatnonzero(
+        words > count
+    ):  # numbers with the other decimal mark are no labels
+        count[column] = sum(map(is_number, cells_of(column)))
     given = {find_name(name, names) for name in named}
     asked = np.array([name in given for name in names], dtype=bool)
     by_name = np.array([is_metadata_name(name) for name in names], dtype=bool)
@@ -63,12 +78,15 @@ def metadata_columns(
     counters = _counts_rows(numbers.values) & ~metadata
     if counters.sum() <= min(3, len(measured) / 2):  # more of them are rank-transformed data
         metadata |= counters
+    doubtful = _doubtful(numbers.values, metadata)
+    for column in np.flatnonzero(doubtful[: np.flatnonzero(metadata).max(initial=0)]):
+        metadata[column] = _is_serial(numbers.values[:, column], first=column == 0)
     all_names = np.array(names, dtype=object)
     notes = []
     unasked = metadata & ~asked & ((count > words) | ~outside)
     if unasked.any():
         notes.append(f"Kept as sample metadata, not features: {listing(all_names[unasked], 20)}.")
-    if (doubtful := _doubtful(numbers.values, metadata)).any():
+    if (doubtful := doubtful & ~metadata).any():
         notes.append(
             f"Read as features, but they may be metadata: {listing(all_names[doubtful], 20)}. "
             "If so, name them in exclude=."
@@ -130,6 +148,13 @@ def _counts_rows(values: np.ndarray) -> np.ndarray:
     steps = np.diff(np.sort(values[:, found], axis=0), axis=0)
     found[found] = (steps == 1).all(axis=0)
     return found
+
+
+def _is_serial(values: np.ndarray, *, first: bool) -> bool:
+    """Whole numbers that never repeat: ids in the first column, elsewhere an order with gaps."""
+    if (values % 1 != 0).any() or len(np.unique(values)) < len(values):
+        return False
+    return first or (len(values) >= _FEWEST_FOR_AN_INDEX and np.ptp(values) < 3 * len(values))
 
 
 def _doubtful(values: np.ndarray, metadata: np.ndarray) -> np.ndarray:

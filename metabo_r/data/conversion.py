@@ -166,17 +166,23 @@ def _frame_matrix(frame: pd.DataFrame, named: list[str]) -> Matrix:
         for column in others
         if isinstance(frame.dtypes.iloc[column], pd.CategoricalDtype)
     ]
-    metadata, notes = metadata_columns(names, Numbers(values, is_text), [*named, *factors])
+
+    def cells_of(column: int) -> list[str]:
+        return texts(frame.iloc[:, column])
+
+    metadata, notes = metadata_columns(
+        names, Numbers(values, is_text), cells_of, [*named, *factors]
+    )
     check_no_text(cells, parsed.is_text & ~metadata[others], lambda row, k: where(row, others[k]))
     notes += missing_note(cells[np.isnan(parsed.values) & ~metadata[others] & (cells != "")])
     columns = np.flatnonzero(metadata).tolist()
     ids = [""] * len(frame) if frame.index.equals(pd.RangeIndex(len(frame))) else texts(frame.index)
     # A numeric index is what is left of row numbers; R's come as text.
     if all(name.isdigit() for name in ids if name):
-        found = id_column(names, columns, lambda k: texts(frame.iloc[:, k]), is_text.any(0), named)
+        found = id_column(names, columns, cells_of, is_text.any(0), named)
         if found is not None:
-            ids = texts(frame.iloc[:, found])
-    columns = [k for k in columns if names[k] != "sample" or texts(frame.iloc[:, k]) != ids]
+            ids = cells_of(found)
+    columns = [k for k in columns if names[k] != "sample" or cells_of(k) != ids]
     return make_matrix(
         values[:, ~metadata],
         ids,

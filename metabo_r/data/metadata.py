@@ -63,8 +63,9 @@ def subjects_of(
         return None, []
     declared = pd.Series(texts(matrix.samples[name]), matrix.samples.index, name="subject")
     declared = declared.mask(declared == "", matrix.samples["sample"])
-    # An id that recurs with another label is a reused name, not a repeated injection.
-    if declared.is_unique or (name == GIVEN_ID and y.groupby(declared).nunique().max() > 1):
+    # An id that recurs with another label, or stands for a whole class, is a reused name.
+    reused = y.groupby(declared).nunique().max() > 1 or declared.nunique() == y.nunique()
+    if declared.is_unique or (name == GIVEN_ID and reused):
         return None, []
     return declared, [f"Samples with the same {name!r} count as one subject."]
 
@@ -103,7 +104,7 @@ def order_of(matrix: Matrix, order: Column) -> pd.Series | None:
         typed = (_typed(matrix.samples[name]) for name in named)
         return next((found for found in typed if found.dtype == float and found.is_unique), None)
     if _typed(column).dtype != float:
-        times = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+        times = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
         if times.notna().all():
             return times.rank()
     return _numbers(column, "order")

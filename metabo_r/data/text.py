@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -90,4 +91,4 @@ def _folded(name: str) -> str:
 
 def _loose(name: str) -> str:
     name = re.sub(r"^X(?=\d)", "", _RAW_FILE.sub("", name))
-    return re.sub(r"[\s._-]", ".", name.casefold())
+    return re.sub(r"[\s._-]", ".", normalize("NFKC", name).casefold())

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from metabo_r.data.cells import is_word
 from metabo_r.data.matrix import Matrix, make_matrix
 from metabo_r.data.text import name_key
 from metabo_r.errors import InputError
@@ -50,6 +51,8 @@ def _matrix(grid: Grid, header: int, last: int, class_row: int | None, hints: Hi
     columns = [
         k for k in range(last + 1, len(names)) if names[k] and not _NOT_A_VALUE.fullmatch(names[k])
     ]
+    remarks = [k for k in columns[-3:] if {is_word(c) for c in table.cells[rows, k] if c} == {True}]
+    columns = [k for k in columns if k not in remarks]
     values, notes = table.measurements(rows, columns, hints.decimal)
     ids = [next(filter(None, cells)) for cells in table.block(rows, id_columns).tolist()]
     classes = None if class_row is None else grid.cells[class_row, columns].tolist()
@@ -59,7 +62,7 @@ def _matrix(grid: Grid, header: int, last: int, class_row: int | None, hints: Hi
         values,
         ids,
         [names[k] for k in columns],
-        metadata=table.frame(np.arange(last + 1), rows),
+        metadata=table.frame([*range(last + 1), *remarks], rows),
         annotations=pd.DataFrame({"name": [names[k] for k in columns], "class": classes}),
         notes=notes,
     )

@@ -44,9 +44,9 @@ def read_progenesis(grid: Grid, hints: Hints) -> Source | None:
     """Three header rows: the kind of abundance, the condition, and the run."""
     top = grid.find_row(r"(normali[sz]ed|raw)abundance")
     header = grid.find_row("compound|mz")
-    if top is None or header is None or header - top not in (1, 2):
+    if top is None or header is None or header <= top:
         return None
-    kinds, conditions = grid.row(top), grid.row(header - 1)
+    kinds, conditions = grid.row(top), grid.row(top + 1)
     starts = [column for column, kind in enumerate(kinds) if kind]
     # The last block has no end mark: tags and identifications follow it.
     runs = grid.row(header)
@@ -56,13 +56,17 @@ def read_progenesis(grid: Grid, hints: Hints) -> Source | None:
         for column in range(starts[-1], len(runs))
         if name_key(conditions[column]) == "tags" or re.fullmatch(tail, name_key(runs[column]))
     ]
-    end = min([*ends, len(runs), *([2 * starts[1] - starts[0]] if len(starts) == 2 else [])])
+    if len(starts) == 2:  # and both blocks hold the same runs
+        ends.append(2 * starts[1] - starts[0])
+    end = min([*ends, len(runs)])
     blocks = {
         kinds[start]: np.arange(start, stop)
         for start, stop in zip(starts, [*starts[1:], end], strict=True)
         if name_key(kinds[start]).endswith("abundance")
     }
-    table = grid.take(slice(header, None))
+    if not blocks or not all(map(len, blocks.values())):
+        raise InputError(f"{grid.name} has no runs under its abundances. Export it again.")
+    table = grid.take(slice(header, None)).body(0)
     table.check_lengths(end)
     annotations = np.setdiff1d(np.arange(len(runs)), np.concatenate(list(blocks.values())))
 
@@ -74,7 +78,7 @@ def read_progenesis(grid: Grid, hints: Hints) -> Source | None:
             annotations,
             hints,
             names=table.cells[1:, 0].tolist() if name_key(runs[0]) == "compound" else None,
-            metadata=pd.DataFrame({"Condition": spanned}) if header == top + 2 else None,
+            metadata=pd.DataFrame({"Condition": spanned}) if header > top + 1 else None,
             factors=("Condition",),
         )
 

@@ -41,9 +41,11 @@ def read_bytes(file: File) -> bytes:
 
 
 def read_text(file: File) -> str:
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         read_bytes(file), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
+    )
+    # Nearly any bytes are valid Windows text, so Unicode comes first whatever the scores say.
+    match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             f"{file.name} is not a text table or a workbook that can be read. Export the feature "

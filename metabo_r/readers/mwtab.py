@@ -22,6 +22,7 @@ Rows = list[tuple[int, list[str]]]
 _START = re.compile(
     r'^[\s"]*#METABOLOMICS WORKBENCH|^\s*\{\s*"METABOLOMICS WORKBENCH"', re.I | re.M
 )
+_NAME_KEYS = ("metabolite", "metabolitename", "binrangeppm")
 _SUBJECT = "Subject ID"
 _FEWEST_SUBJECTS = 5  # fewer are names of groups or species, put in the wrong field
 
@@ -66,7 +67,7 @@ def _from_text(text: str, name: str) -> list[_Analysis]:
             analyses.append(_Analysis(dict(re.findall(r"(ANALYSIS_ID):(\w+)", line))))
         elif not analyses:
             continue
-        elif re.fullmatch(r".*(DATA|METABOLITES)_END", key):
+        elif re.fullmatch(r".*(DATA|METABOLITES)_END|#END", key):
             block = None
         elif block is not None:
             block.append((number, cells))
@@ -126,6 +127,7 @@ def _from_document(document: dict[str, Any]) -> _Analysis:
 
 def _rows(records: list[dict[str, Any]]) -> Rows:
     keys = list(dict.fromkeys(key for record in records for key in record))
+    keys.sort(key=lambda key: name_key(key) not in _NAME_KEYS)
     rows = [[as_text(record.get(key)) for key in keys] for record in records]
     return list(enumerate([[key.strip() for key in keys], *rows])) if rows else []
 
@@ -143,7 +145,7 @@ def _matrix(analysis: _Analysis, file: File, hints: Hints) -> Matrix:
         annotations["polarity"] = polarity
     # Binned NMR data in JSON can carry its bin under two keys.
     header = table.row(0)
-    columns = [k for k in range(1, len(header)) if name_key(header[k]) != "binrangeppm"]
+    columns = [k for k in range(1, len(header)) if name_key(header[k]) not in _NAME_KEYS]
     matrix = export_matrix(table, columns, annotations, hints, names=names)
     samples = pd.DataFrame(analysis.samples).fillna("")
     subjects = set(samples[_SUBJECT]) - NO_LABEL

@@ -28,6 +28,8 @@ _FEATURE_CORNER = re.compile(
     r"(metabolite|compound|feature|molecule|variable|peak|analyte|lipid|protein|gene|bin|bucket"
     r"|biochemical)s?(id|name)?|datamatrix|mzrt"
 )
+# control_1_rep2, then wild_type_1 and control1, then control_a
+_PREFIXES = (r"(\D+?)_\d+_(?:rep|inj|r)\d+", r"(.+?)[_ .-]?(?:rep)?\d+", r"([^_]+)_.+")
 _PROBE = 200  # cells of a row or column that show its kind
 
 
@@ -56,7 +58,7 @@ def with_prefixes(matrix: Matrix) -> Matrix:
 
 def _prefixes(ids: Sequence[str]) -> list[str] | None:
     """``control`` for ``control_1``, if such prefixes part the ids into groups."""
-    for pattern in (r"(.+?)[_ .-]?(?:rep)?\d+", r"([^_]+)_.+"):
+    for pattern in _PREFIXES:
         found = [re.fullmatch(pattern, name) for name in ids]
         prefixes = [match[1] if match else name for match, name in zip(found, ids, strict=True)]
         sizes = Counter(prefix for prefix in prefixes if not control_kind(prefix))
@@ -82,7 +84,11 @@ def _orientation(table: Grid, hints: Hints) -> str | None:
     label_row = any(_is_words(table.cells[row, 1:]) for row in range(1, min(4, len(table.cells))))
     width = table.cells.shape[1]
     edges = {*range(1, min(width, 20)), *range(max(1, width - 20), width)}
-    label_column = any(_is_words(table.cells[1:, column]) for column in edges)
+    worded = {column for column in edges if _is_words(table.cells[1:, column])}
+    label_column = any(
+        len(set(table.cells[1:, k].tolist()) - {""}) in range(2, len(first)) for k in worded
+    )
+    named_like_samples = [name for k, name in enumerate([corner, *header]) if k and k not in worded]
     evidence = (
         (describes_features, False),
         (_names_any(first, hints.named), _names_any(header, hints.named)),
@@ -90,13 +96,13 @@ def _orientation(table: Grid, hints: Hints) -> str | None:
         (sum(map(is_annotation_name, header[:_PROBE])) > 1, False),
         (label_row, label_column),
         (False, len(first) == 1),
-        (_prefixes(header) is not None, _prefixes(first) is not None),
+        (_prefixes(named_like_samples) is not None, _prefixes(first) is not None),
         (False, is_id_name(corner)),
     )
     for in_columns, in_rows in evidence:
         if bool(in_columns) != bool(in_rows):
             return IN_COLUMNS if in_columns else IN_ROWS
-    if _prefixes(header) is not None:
+    if _prefixes(named_like_samples) is not None:
         raise InputError(
             f"In {table.name}, both the rows and the columns are named like samples. Say which "
             f"they are: orientation={IN_ROWS!r} or {IN_COLUMNS!r}."
@@ -121,14 +127,18 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
     names = table.row(0)
     rows, columns = np.arange(1, len(table.cells)), np.arange(len(names))
     numbers = table.numbers(rows, columns, hints.decimal)
-    metadata, notes = metadata_columns(names, numbers, hints.named)
+
+    def cells_of(column: int) -> list[str]:
+        return table.cells[1:, column].tolist()
+
+    metadata, notes = metadata_columns(names, numbers, cells_of, hints.named)
     if is_number(names[0]) and not metadata.any():
         raise InputError(f"{table.name} has no header. Its first row must name the columns.")
     metadata[0] |= not names[0] or name_key(names[0]) == "name"
     ids = matching_line(table.cells[1:, :5].T, hints)
     if ids is None:
         others, worded = np.flatnonzero(metadata).tolist(), numbers.is_text.any(axis=0)
-        ids = id_column(names, others, lambda k: table.cells[1:, k].tolist(), worded, hints.named)
+        ids = id_column(names, others, cells_of, worded, hints.named)
     described = metadata.copy()
     if ids is not None:
         metadata[ids], described[ids] = True, names[ids] not in ("", "sample")
@@ -138,7 +148,7 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
     )
     return make_matrix(
         values,
-        [""] * len(rows) if ids is None else table.cells[1:, ids].tolist(),
+        [""] * len(rows) if ids is None else cells_of(ids),
         table.cells[0, measured].tolist(),
         metadata=table.frame(np.flatnonzero(described)),
         notes=[*read_notes, *notes],
@@ -152,29 +162,35 @@ def _in_columns(table: Grid, hints: Hints) -> Matrix:
     numbers = table.numbers(rows, np.arange(len(header)), hints.decimal)
     annotation = _annotation_columns(header, numbers, hints)
     samples, annotations = np.flatnonzero(~annotation), np.flatnonzero(annotation)
-    names = _feature_names(table, annotations)
+    name_column = _name_column(table, annotations)
+    names = [""] * len(rows) if name_column is None else table.cells[1:, name_column].tolist()
     # A label row has its name in whichever leading column the user chose.
-    leading = table.cells[1:, annotations[annotations < samples.min(initial=len(header))]]
+    leading = table.cells[1:, annotations[:3]]
     titles = [
         name or next(filter(is_word, leading[k].tolist()), "") for k, name in enumerate(names)
     ]
     block = _part(numbers, rows - 1, samples)
     metadata, notes = metadata_columns(
-        titles, Numbers(block.values.T, block.is_text.T), hints.named
+        titles,
+        Numbers(block.values.T, block.is_text.T),
+        lambda k: table.cells[k + 1, samples].tolist(),
+        hints.named,
     )
     measured = np.flatnonzero(~metadata)
     kept = _part(block, measured, np.arange(len(samples)))
     values, read_notes = table.measurements(measured + 1, samples, None, kept)
-    described = [header[0], *(titles[row] for row in np.flatnonzero(metadata))]
+    described = [header[annotations[0]], *(titles[row] for row in np.flatnonzero(metadata))]
     lines = table.block([0, *rows[metadata]], samples)
     ids = matching_line(lines, hints) or 0
     if not is_id_name(header[0]) and len(set(lines[0].tolist())) < len(samples):  # labels on top
         unique = (k for k, line in enumerate(lines) if len(set(line.tolist())) == len(samples))
         ids = next((k for k in unique if k < 3 and _is_words(lines[k])), ids)
     others = [k for k in range(len(lines)) if k != ids]
-    if numeric := [header[k] for k in annotations[1:] if not numbers.is_text[:, k].any()]:
+    if numeric := [
+        header[k] for k in annotations if k != name_column and not numbers.is_text[:, k].any()
+    ]:
         notes.append(f"Kept as feature annotations, not samples: {listing(numeric, 20)}.")
-    own_name = [k for k in annotations if k or is_annotation_name(header[0])]
+    own_name = [k for k in annotations if k != name_column or standard_name(header[k])]
     return make_matrix(
         values.T,
         lines[ids].tolist(),
@@ -193,18 +209,21 @@ def _annotation_columns(header: list[str], numbers: Numbers, hints: Hints) -> np
     count, words = ~np.isnan(numbers.values), numbers.is_text
     data_rows = count.sum(axis=1) > 0
     count, words = count[data_rows].sum(axis=0), words[data_rows].sum(axis=0)
+    uses = Counter(header)
     given = {find_name(name, header) for name in hints.named}
     by_name = np.array(
         [
             is_annotation_name(name)
             or standard_name(name) is not None
             or name in given
-            or (is_metadata_name(name) and not control_kind(name) and not name.startswith("sample"))
+            or (is_metadata_name(name) and not control_kind(name) and uses[name] == 1)
             for name in header
         ]
     )
     annotation = (by_name | (words > count)) & ~np.isin(header, list(hints.sample_ids))
-    annotation[0] = True
+    # The first column names the features, unless it holds measurements and a later one does.
+    is_sample = header[0] in hints.sample_ids or (numbers.values[:, 0] % 1 > 0).any()
+    annotation[0] |= not (is_sample and annotation[-1] and header[0])
     keys = [name_key(name) for name in header]
     if "npeaks" in keys:  # XCMS follows it with a count of samples for each class
         for column in range(keys.index("npeaks") + 1, len(header)):
@@ -215,15 +234,20 @@ def _annotation_columns(header: list[str], numbers: Numbers, hints: Hints) -> np
     return annotation
 
 
-def _feature_names(table: Grid, annotations: np.ndarray) -> list[str]:
-    """The first column, unless it only counts the rows or holds masses beside times."""
-    header, first = table.row(0), table.cells[1:, 0].tolist()
+def _name_column(table: Grid, annotations: np.ndarray) -> int | None:
+    """The first annotation, unless it only numbers the rows or holds masses beside times."""
+    header, first = table.row(0), int(annotations[0])
     kinds = {standard_name(header[column]) for column in annotations}
-    counts = all(cell.isdigit() or not cell for cell in first) and standard_name(header[0]) != "mz"
-    numeric = not any(map(is_word, first[-_PROBE:]))
-    if (counts and kinds & {"name", "mz"}) or (numeric and {"mz", "rt"} <= kinds):
-        return [""] * len(first)
-    return first
+    last_rows = table.cells[1:][-_PROBE:]
+    if _is_words(last_rows[:, first]):
+        return first
+    if "name" in kinds or {"mz", "rt"} <= kinds:
+        return None
+    if not all(cell.isdigit() or not is_number(cell) for cell in last_rows[:, first].tolist()):
+        return first
+    if "mz" in kinds:
+        return None if standard_name(header[first]) != "mz" else first
+    return next((int(k) for k in annotations if _is_words(last_rows[:, k])), first)
 
 
 def _part(numbers: Numbers, rows: np.ndarray, columns: np.ndarray) -> Numbers:

@@ -54,7 +54,7 @@ def _bare_msdial(grid: Grid) -> tuple[list[int], int, int] | None:
 
 
 def _matrix(grid: Grid, steps: list[int], header: int, corner: int, hints: Hints) -> Matrix:
-    table = grid.take(slice(header, None))
+    table = grid.take(slice(header, None)).body(0)
     table.check_lengths(table.lengths[0], table.lengths[0])
     above = grid.cells[steps]
     samples = [

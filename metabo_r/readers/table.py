@@ -39,6 +39,10 @@ Places = Sequence[int] | np.ndarray
 _SEPARATORS = "\t;,|"
 _TOP = 60  # rows in which a header is looked for
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd|stdev):?")
+_UNIT = re.compile(
+    r"(?i)|-|units?|[(\[]?([mµμunpk]?(g|m|mol|l)(/\w+)?|min|s|a\.?u\.?|%|years)[)\]]?"
+)
 csv.field_size_limit(max(csv.field_size_limit(), 10**8))  # a cell can hold a whole spectrum
 
 
@@ -73,27 +77,32 @@ class Grid:
         return None
 
     def table(self, header: int | None = None, *, ragged: bool = False) -> "Grid":
-        """The header and the rows under it, without titles, footnotes and repeated headers."""
-        width = self.cells.shape[1]
+        """The header and the rows of data under it, checked to line up."""
         if header is None:
             remarks = np.strings.startswith(self.cells[:_TOP, 0], "# ")
-            wide = (self.filled[:_TOP] > self.filled[:_TOP].max() / 2) & ~remarks
-            header = int(wide.argmax())
-        first = self.cells[:, 0]
+            filled = np.where(remarks, 0, self.filled[:_TOP])
+            header = int((filled > filled.max() / 2).argmax())
+        return self.body(header)._aligned(ragged)
+
+    def body(self, header: int) -> "Grid":
+        """Without titles, footnotes, a row of units or of totals, and repeated headers."""
+        width, first = self.cells.shape[1], self.cells[:, 0]
         remark = np.strings.startswith(first, "#") & (self.filled <= width / 2)
         remark |= (self.filled == 1) & (self.lengths == 1) & (width > 1)
         for row in np.flatnonzero(first == first[header]):
             remark[row] |= self.row(row) == self.row(header)
+        for row in range(max(header + 1, len(first) - 4), len(first)):
+            remark[row] |= bool(_SUMMARY.fullmatch(first[row]))
+        if header + 1 < len(first):
+            remark[header + 1] |= all(map(_UNIT.fullmatch, self.row(header + 1)))
         remark[:header], remark[header] = True, False
-        table = self.take(np.flatnonzero(~remark) if remark[header:].any() else slice(header, None))
+        table = self.take(_as_slice(np.flatnonzero(~remark)))
         if len(table.cells) < 2:
             raise InputError(f"{self.name} has no rows of data under its header.")
-        table = table._aligned(ragged)
-        if remark.any():
-            lines = ", ".join(map(str, self.lines[remark][:8]))
-            note = f"{counted(remark.sum(), 'row')} of {self.name} skipped as not data: {lines}."
-            table = replace(table, notes=(note,))
-        return table
+        if not remark.any():
+            return table
+        lines = ", ".join(map(str, self.lines[remark][:8]))
+        return replace(table, notes=(f"Rows of {self.name} skipped as not data: {lines}.",))
 
     def frame(self, columns: Places | None = None, rows: Places | None = None) -> pd.DataFrame:
         """Text columns under the names in the first row."""
@@ -168,7 +177,8 @@ def read_grids(file: File) -> dict[str, Grid]:
         content.seek(0)
         workbook = CalamineWorkbook.from_filelike(content)
         for title in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False)
             cells = [[as_text(cell) for cell in row] for row in rows]
             if any(map(any, cells)):
                 grids[title] = make_grid(enumerate(cells, 1), f"{file.name}, sheet {title!r}")

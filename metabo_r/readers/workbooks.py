@@ -79,8 +79,10 @@ def _feature_sheet(sheets: Mapping[str, Grid]) -> tuple[str, pd.DataFrame, str] 
 
 def _holds(grid: Grid, keys: pd.Series) -> bool:
     """Whether a sheet has a column for most of these features."""
-    wanted = set(keys) - {""}
-    return any(2 * len(wanted.intersection(row)) > len(wanted) for row in grid.cells[:5].tolist())
+    wanted = list(set(keys) - {""})
+    return any(
+        2 * (match_ids(wanted, row) >= 0).sum() > len(wanted) for row in grid.cells[:5].tolist()
+    )
 
 
 def _keyed_matrices(
