@@ -3,7 +3,7 @@
 import os
 import warnings
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,12 @@ from metabo_r.panel.results import Panel
 from metabo_r.readers.reading import read_dataset
 from metabo_r.results import Result, with_interval
 
-NewData = Dataset | pd.DataFrame | pd.Series | str | os.PathLike[str]
+NewData: TypeAlias = Dataset | pd.DataFrame | pd.Series | str | os.PathLike[str]
 
 _FAR = 3.0  # training standard deviations between the typical new and training values
 _FOLD = 5.0  # or the ratio of their spreads or levels
 _ENOUGH_FOR_SPREAD = 15
+_THRESHOLD_LOSS = 0.15  # at a sound threshold, balanced accuracy trails the AUC by up to 0.09
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -55,11 +56,18 @@ class ValidationResult(Result):
     features: tuple[str, ...]
 
     def findings(self) -> list[str]:
-        return [
+        lines = [
             f"Validation on {counted(len(self.predictions), 'sample')}, {self.comparison()}: "
             f"balanced accuracy {with_interval(self.score, self.score_interval)}.",
             *performance_findings(self.metrics, self.settings),
         ]
+        auc = self.metrics.set_index("metric").loc["auc"]
+        if self.positive and auc["low"] > 0.5 and auc["value"] - self.score > _THRESHOLD_LOSS:
+            lines.append(
+                "The model ranks these samples better than it classifies them: its threshold does "
+                "not carry over, as happens when levels shift between cohorts."
+            )
+        return lines
 
 
 def predict(result: Result, newdata: NewData) -> pd.DataFrame:
@@ -208,7 +216,7 @@ def _read(path: str | os.PathLike[str], target: Any, predictor: Predictor) -> Da
 
 def _numbers(data: Dataset) -> pd.DataFrame:
     """In a few rows a feature can look like an index or an age, and be taken for metadata."""
-    return data.x.join(data.samples.select_dtypes("number"), rsuffix=" (metadata)")
+    return pd.concat([data.x, data.samples.select_dtypes("number").loc[data.x.index]], axis=1)
 
 
 def _lacking(predictor: Predictor, data: Dataset) -> np.ndarray:

@@ -42,7 +42,7 @@ def test_features_are_matched_by_name_with_preparation_frozen(result):
 @pytest.mark.parametrize("turned", [False, True])
 def test_a_file_either_way_round(result, tmp_path, rows, turned):
     x = cohort(1)[0].iloc[:rows]
-    (x.T if turned else x).to_csv(tmp_path / "new.csv")
+    (x.T if turned else x).to_csv(tmp_path / "new.csv", index_label="id", encoding="utf-8-sig")
     pd.testing.assert_frame_equal(predict(result, tmp_path / "new.csv"), predict(result, x))
 
 
@@ -92,6 +92,12 @@ def test_validation_matches_scikit_learn_whichever_way_labels_are_ordered(result
     labelled.to_csv(tmp_path / "new.csv")
     assert validate_panel(result, labelled, target="group").score == validation.score
     assert validate_panel(result, tmp_path / "new.csv").score == validation.score
+
+
+def test_says_when_only_the_threshold_fails(result):
+    x, y = cohort(1)
+    assert "threshold does not carry over" not in repr(validate_panel(result, as_dataset(x, y)))
+    assert "threshold does not carry over" in repr(validate_panel(result, as_dataset(4 * x, y)))
 
 
 def test_training_samples_are_no_validation(result):

@@ -8,13 +8,12 @@ import pandas as pd
 from metabo_r.data.effects import feature_effects
 from metabo_r.data.study import Study
 from metabo_r.learners.portable import Predictor
-from metabo_r.panel.discriminant import Moments, interchangeable
+from metabo_r.panel.discriminant import Moments, likeness
 from metabo_r.panel.held_out import FittedPanel
 from metabo_r.panel.performance import Performance, chance_score
 from metabo_r.results import table
 
 _STAND_IN_CORRELATION = 0.8
-_LEAST_SLACK = 0.25  # in a stand-in's class differences, in standard deviations
 _STAND_INS = {"member": str, "feature": str, "correlation": float, "effect_size": float}
 _VALUES = {"sample": str, "class": str, "feature": str, "value": float}
 _COEFFICIENTS = {
@@ -90,15 +89,9 @@ def _stand_ins(
     """Features that move with a member and differ between the classes as it does."""
     fitted, names, rows = study.prepare_blind(), study.features, []
     moments = Moments.of(fitted.scaled(study.x), study.design)
-    offsets = (moments.means - moments.means.mean(axis=0)) / np.sqrt(moments.variances)
     positions = np.searchsorted(fitted.kept, members[np.isin(members, fitted.kept)])
-    alike = interchangeable(moments, positions, _STAND_IN_CORRELATION)
-    for position, close, correlation in zip(
-        positions, alike, moments.overall_correlations(positions), strict=True
-    ):
-        own = offsets[:, [position]]
-        gap = np.ptp(offsets * np.sign(correlation) - own, axis=0)
-        close &= (gap <= max(np.ptp(own) / 2, _LEAST_SLACK)) & ~np.isin(fitted.kept, members)
+    for position, correlation in zip(positions, likeness(moments, positions), strict=True):
+        close = (np.abs(correlation) >= _STAND_IN_CORRELATION) & ~np.isin(fitted.kept, members)
         found = [
             (names[fitted.kept[position]], names[column], value, effects[column])
             for column, value in zip(fitted.kept[close], correlation[close], strict=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
 from metabo_r.data.resampling import Design
 from metabo_r.learners.portable import LinearModel
@@ -11,6 +12,7 @@ from metabo_r.learners.portable import LinearModel
 #: The least variance within classes, as a share of the total. It keeps the weight of a feature
 #: that is constant within each class finite.
 VARIANCE_FLOOR = 1e-3
+_LEAST_SLACK = 0.25  # between the effect sizes of like features, in standard deviations
 
 
 def comparison_weights(design: Design) -> np.ndarray:
@@ -53,13 +55,6 @@ class Moments:
         standard = self.residuals / np.sqrt(self.variances)
         return standard[:, columns].T @ standard
 
-    def overall_correlations(self, columns: np.ndarray) -> np.ndarray:
-        """Across classes, of these columns with all."""
-        between = (self.means - self.means.mean(axis=0)) / np.sqrt(len(self.means))
-        both = np.vstack([self.residuals, between])
-        both /= np.maximum(np.linalg.norm(both, axis=0), np.finfo(float).tiny)
-        return np.clip(both[:, columns].T @ both, -1, 1)
-
     def shrunk_correlations(self, trust: float) -> np.ndarray:
         """With ``trust`` under 1, even the correlations of copies of a feature can be inverted."""
         correlations = trust * self.correlations()
@@ -85,12 +80,25 @@ def class_scores(decision: np.ndarray) -> np.ndarray:
     return decision if decision.ndim == 2 else np.column_stack([np.zeros_like(decision), decision])
 
 
-def interchangeable(moments: Moments, columns: np.ndarray, least: float) -> np.ndarray:
-    """These columns by all: is the correlation at least ``least``, also within classes?
+def likeness(moments: Moments, columns: np.ndarray) -> np.ndarray:
+    """These columns by all: the rank correlation within classes, or 0 if their effects differ.
 
-    Two features that only share the class difference are correlated overall, and are not
-    interchangeable: each adds evidence to the other.
+    Two features that only share the class difference are not alike: each adds evidence. Ranks
+    keep one imputed value from hiding that two ions move together.
     """
-    overall = np.abs(moments.overall_correlations(columns))
-    copies = overall > 1 - VARIANCE_FLOOR  # these may have no spread within classes
-    return copies | (np.minimum(overall, np.abs(moments.correlations(columns))) >= least)
+    centred = moments.means - moments.means.mean(axis=0)
+    within = _cosines(
+        rankdata(moments.residuals, axis=0) - (len(moments.residuals) + 1) / 2, columns
+    )
+    overall = _cosines(np.vstack([moments.residuals, centred / np.sqrt(len(centred))]), columns)
+    offsets = centred / np.sqrt(moments.variances)
+    gaps = np.ptp(offsets[:, None] * np.sign(within) - offsets[:, columns, None], axis=0)
+    effects = np.ptp(offsets, axis=0)
+    slack = np.maximum(np.maximum(effects, effects[columns, None]) / 2, _LEAST_SLACK)
+    copies = np.abs(overall) > 1 - VARIANCE_FLOOR  # these may have no spread within classes
+    return np.where(copies, overall, within * (gaps <= slack))
+
+
+def _cosines(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    unit = values / np.maximum(np.linalg.norm(values, axis=0), np.finfo(float).tiny)
+    return np.clip(unit[:, columns].T @ unit, -1, 1)

@@ -21,6 +21,7 @@ from metabo_r.runtime import Run
 
 _SLOPES = (0.01, 5.0)  # positive, so that calibration never changes a prediction
 _CALIBRATION_FOLDS = 5
+_BYTES_AT_ONCE = 80_000_000  # of tables in preparation, which takes five times as much
 _BATCH_COLUMNS = {"batch": str, "samples": int, "score": float, "low": float, "high": float}
 
 
@@ -97,6 +98,11 @@ class HeldOut:
         tested, scores = self.study.take(self.rows), self.scores.mean(axis=0)
         two = scores.shape[1] == 2
         return covariate_value(tested, scores[:, 1] if two else log_softmax(scores, axis=1), run)
+
+
+def within_memory(run: Run, study: Study) -> Run:
+    """The same run on few enough threads that their prepared copies of a wide table fit."""
+    return Run(run.seed, min(run.jobs, max(2, _BYTES_AT_ONCE // study.x.nbytes)), run.progress)
 
 
 def batch_table(study: Study, splits: dict[int, Split], scores: list[np.ndarray]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from metabo_r.learners.nested import fit_splits
 from metabo_r.panel.description import describe
 from metabo_r.panel.discriminant import class_scores
 from metabo_r.panel.gate import Gate
-from metabo_r.panel.held_out import HeldOut, batch_table
+from metabo_r.panel.held_out import HeldOut, batch_table, within_memory
 from metabo_r.panel.performance import Use
 from metabo_r.panel.results import MinimalPanelResult
 from metabo_r.panel.sizes import Curve, tuned_path, within
@@ -85,7 +85,7 @@ def minimal_panel(
             for fit in fit_splits(study, learners, tests, trials, run, "Tuning the full models")
         ]
         every_split = [*tests, *batches.values()]
-        trained = run.map(
+        trained = within_memory(run, study).map(
             lambda k: _Trained.on(study, every_split[k], largest, run.rng("panel sizes", k)),
             range(len(every_split)),
             "Searching each size",

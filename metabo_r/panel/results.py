@@ -33,8 +33,8 @@ class Panel(Result):
     members
         The panel's rows of ``features``.
     stand_ins
-        Features that can replace a member: ``member``, ``feature``, ``correlation``,
-        ``effect_size``.
+        Features that can replace a member: ``member``, ``feature``, ``correlation`` (of ranks,
+        within classes), ``effect_size``.
     equation
         The panel's score from measured values, as text. With two classes it is the log odds of the
         positive class, were both equally common. With more there is a line for each class.

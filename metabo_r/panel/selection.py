@@ -16,7 +16,7 @@ from metabo_r.errors import InputError, check_choice, check_count, check_number,
 from metabo_r.panel.description import describe, panel_label
 from metabo_r.panel.discriminant import Moments
 from metabo_r.panel.gate import Gate
-from metabo_r.panel.held_out import FittedPanel, HeldOut, batch_table
+from metabo_r.panel.held_out import FittedPanel, HeldOut, batch_table, within_memory
 from metabo_r.panel.performance import Use
 from metabo_r.panel.results import PanelResult
 from metabo_r.panel.wrapper import Search, Selection, select
@@ -127,7 +127,7 @@ def select_panel(
     }
     tests = _scoring_splits(study, run, **scoring)
     scoring["splits"] = len(tests) // scoring["rounds"] if holdout is None else 1
-    work = _Work(study, search, run, tests)
+    work = _Work(study, search, within_memory(run, study), tests)
     given = _given_columns(work, panel, prespecified)
 
     with single_threaded_blas():

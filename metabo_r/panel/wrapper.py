@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from metabo_r.data.resampling import Design
-from metabo_r.panel.discriminant import Moments, comparison_weights, interchangeable
+from metabo_r.panel.discriminant import Moments, comparison_weights, likeness
 from metabo_r.panel.filter import choose_cutoff, passing, ranked
 from metabo_r.panel.wrapper_kernel import forward_panel
 from metabo_r.runtime import checkpoint
@@ -97,7 +97,7 @@ def forward_panels(
     redundant = np.eye(candidates, dtype=bool)
     if search.max_correlation < 1:
         moments = Moments.of(values, design)
-        redundant |= interchangeable(moments, np.arange(candidates), search.max_correlation)
+        redundant |= np.abs(likeness(moments, np.arange(candidates))) >= search.max_correlation
     rows = np.argsort(weights, kind="stable")
     spread = values.std(axis=0)
     standard = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)

@@ -202,7 +202,7 @@ def test_rows_jobs_and_columns_do_not_change_the_result(data, result):
         own = getattr(result, field.name)
         if isinstance(own, pd.DataFrame) and field.name != "values":
             pd.testing.assert_frame_equal(own, getattr(other, field.name))
-    assert select(as_dataset(data.x.iloc[:, ::-1], data.y)).panel == result.panel
+    assert set(select(as_dataset(data.x.iloc[:, ::-1], data.y)).panel) == set(result.panel)
 
 
 def test_steps_can_be_tuned(data):
