@@ -155,7 +155,7 @@ def print_scale():
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for eluting in (True, False):
         data = fingerprint(
-            nominal=False, polarity="positive", metabolites=4500, per_class=100, eluting=eluting
+            nominal=False, polarity="positive", metabolites=5000, per_class=100, eluting=eluting
         )
         start = time.process_time()
         result = metabo_r.group_ions(data, seed=1, jobs=1, progress=False)

@@ -93,7 +93,11 @@ def check_design(data: Dataset) -> DesignCheck:
             *_namesake_warnings(study, duplicates),
             *_missingness_warnings(missingness),
         ),
-        **study.result_fields(None, *notes) | {"settings": {}},
+        classes=data.classes,
+        positive=data.positive,
+        settings={},
+        seed=None,
+        notes=(*study.notes, *notes),
     )
 
 
@@ -278,7 +282,9 @@ def _numeric_association(values: np.ndarray, design: Design) -> _Association:
         higher = np.searchsorted(np.sort(second), first, "left").sum()
         strength = max(strength, abs(lower - higher) / (len(first) * len(second)))
     present = Design.independent(pd.factorize(table["y"])[0])
-    return _Association(strength, rank_test(table[["value"]].to_numpy(), present)[0], strength < 1)
+    p_value = rank_test(table[["value"]].to_numpy(), present)[0]
+    by_luck = present.n_classes > 2 and p_value > _LEVEL  # some two of many small classes
+    return _Association(strength, p_value, strength < 1 or by_luck)
 
 
 def _order_association(order: np.ndarray, design: Design) -> _Association:

@@ -28,7 +28,7 @@ def residual_ranks(
     """
     groups, subjects = codes(design.y, design.batch), design.subject.max() + 1
     sample = x[:, :: max(x.shape[1] // 2000, 1)]
-    raw = fit_preparation(Preparation(), sample, np.ones(sample.shape[1], dtype=bool)).logged.any()
+    raw = any(fit_preparation(Preparation(), sample, np.ones(sample.shape[1], dtype=bool)).logged)
     left = np.empty((x.shape[1], subjects), dtype=np.float32)
     total, count = np.zeros((2, mode.max() + 1, subjects))
     for block in _blocks(x.shape[1]):
@@ -46,7 +46,8 @@ def residual_ranks(
         seen = ~np.isnan(values)
         values, level = _centred(values, seen), _centred(intensity[mode[columns[block]]], seen)
         slope = _divide(np.sum(values * level, axis=1), np.sum(level * level, axis=1))
-        values = np.where(seen, (values - slope[:, None] * level).round(5), np.nan)
+        values -= slope[:, None] * level
+        seen &= values.std(axis=1, keepdims=True) > 1e-5  # or intensity was all there was
         # Unseen values rank last, so they leave the other ranks alone.
         ranks[block] = np.where(
             seen, stats.rankdata(np.where(seen, values, np.inf), axis=1), np.nan

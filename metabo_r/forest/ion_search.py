@@ -22,8 +22,8 @@ _CHANCE_PENALTY = 200  # places lost for each partner that chance would give
 _LEAST_DALTONS = 0.001
 _LIGHTEST = 15  # neutral mass
 _HEAVIEST_ISOTOPE = 4
-_ISOTOPES_OUTGROW = 1500  # the mass from which a heavier isotope may be the taller peak
-_TALL_ISOTOPE_ODDS = 0.03
+_CARBON_13_PER_DALTON = 0.0108 / 12  # the height of +1 beside its parent, were it all carbon
+_FITTING_HEIGHT_ODDS, _HIGH_ODDS, _TOO_TALL_ODDS = 3.0, 0.5, 0.03
 _DIMER_ROUNDS_UP = 300  # the mass from which a dimer's mass defect may reach the next bin
 _BLOCK = 2048  # pairs matched at once
 
@@ -142,7 +142,7 @@ class Search:
         heavy = first + second - light
         width = 2 * np.hypot(peaks.error[light], peaks.error[heavy])
         width = np.ones(len(light)) if peaks.nominal else width
-        tall = peaks.abundance[heavy] > peaks.abundance[light]
+        height = peaks.abundance[heavy] / peaks.abundance[light]
         steps = rules.isotope_shift.round().astype(int)
         shifts = steps if peaks.nominal else rules.isotope_shift
         for charge in [1] if peaks.nominal else sorted(set(map(abs, self.charge))):
@@ -150,9 +150,8 @@ class Search:
             fits = (miss <= width[:, None] / 2) & (peaks.sign[light] == peaks.sign[heavy])[:, None]
             # Only a spacing that one charge cannot give is evidence of more.
             pair, isotope = np.nonzero(fits & ((charge == 1) | (steps % charge > 0)))
-            odd = tall[pair] & (peaks.mz[light[pair]] * charge < _ISOTOPES_OUTGROW)
             score = odds[pair] + rules.isotope_log_weight[isotope] - np.log(width[pair])
-            score += odd * np.log(_TALL_ISOTOPE_ODDS)
+            score += _height_score(height[pair], peaks.mz[light[pair]] * charge, steps[isotope])
             links = (score, light[pair], heavy[pair], steps[isotope], r[pair])
             for value, i, j, step, correlation in zip(*(p.tolist() for p in links), strict=True):
                 self.isotopes[i, charge].append((value, j, step, correlation))
@@ -212,8 +211,15 @@ class Search:
         return bool(self.peaks.sign[seed.feature]) or self.charge[seed.rule] * self.assumed_sign > 0
 
 
+def _height_score(height: np.ndarray, mass: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Log odds from an isotope's height beside its parent's, which carbon sets; 0 if unknown."""
+    most = mass * _CARBON_13_PER_DALTON
+    cases = [height > np.maximum(most, 1), step > 1, height > most, height > most / 8]
+    return np.log(np.select(cases, [_TOO_TALL_ODDS, 1, _HIGH_ODDS, _FITTING_HEIGHT_ODDS], 1))
+
+
 def correlation_groups(partners: Partners, eligible: np.ndarray, least: float) -> list[Reading]:
-    """Groups without masses: a best-connected feature, and the free partners it has beyond chance."""
+    """Groups without masses: a well-connected feature, and its free partners beyond chance."""
     keep = eligible[partners.first] & eligible[partners.second]
     keep &= (partners.correlation >= least) & (partners.by_chance <= 0.02)
     linked: dict[int, dict[int, float]] = defaultdict(dict)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -56,7 +56,7 @@ _RULES = [
     ("41K", 0, 0, 1.998119, 0.1),
 ]
 
-RulesLike = pd.DataFrame | Mapping[str, Any] | None
+RulesLike: TypeAlias = pd.DataFrame | Mapping[str, Any] | None
 
 
 def ion_rules(extra: RulesLike = None) -> pd.DataFrame:

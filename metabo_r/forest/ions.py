@@ -120,7 +120,7 @@ def group_ions(
     rt_tolerance
         The largest difference in retention time, in minutes.
     min_correlation
-        The least rank correlation: by default 0.5, or 0.7 for features with no m/z.
+        The least rank correlation: by default 0.4, or 0.7 for features with no m/z.
     shuffles
         How often to shuffle the m/z labels: by default 200, falling to 20 for large tables.
     seed, jobs, progress
@@ -166,7 +166,7 @@ def group_ions(
     chance_grouped, chance_groups, p_value = np.nan, np.nan, np.nan
     if len(chance):
         chance_grouped, chance_groups = chance.mean(axis=0).tolist()
-        p_value = float(permutation_p_value(np.sum(chance[:, 0] >= grouped), shuffles))
+        p_value = float(permutation_p_value(int(np.sum(chance[:, 0] >= grouped)), shuffles))
     return IonGroups(
         ions=ions,
         groups=_group_table(grouping),

@@ -28,7 +28,7 @@ PPM = 10.0
 RT_TOLERANCE = 0.1
 SIGNS = {"positive": 1, "negative": -1}
 
-_LEAST_CORRELATION = 0.5
+_LEAST_CORRELATION = 0.4
 _LEAST_CORRELATION_ALONE = 0.7  # where no mass difference backs it
 _LEAST_RIVAL_ODDS = 0.02
 _MOST_RIVALS = 3
@@ -118,7 +118,7 @@ class Grouping:
         self.peaks = Peaks(
             mz=mz,
             sign=np.array([SIGNS.get(mode, 0) for mode in modes], dtype=np.int64),
-            abundance=abundance,
+            abundance=np.where(abundance > 0, abundance, np.nan),
             error=error if mz_tolerance is None else np.full(len(mz), mz_tolerance),
             nominal=profile.mz_step == 1 and mz_tolerance is None,
         )
