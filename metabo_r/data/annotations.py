@@ -27,7 +27,11 @@ _OTHER_ANNOTATIONS = re.compile(
     rf"|{_MASS}|charge|ccs|ri"
     r"|retentionindex|(hmdb|kegg|pubchem|chebi|cas|chemspider)(c?id)?|inchi(key)?|smiles|ppm"
     r"|chemicalshift|(super|sub)?pathway|msilevel|(log2?)?(fold(change)?|fc)|tstat|anova|vip|fdr"
-    r"|(adj)?[pq]val(ue)?|padj|(qc)?(rsd|cv)(qc)?|maxint"
+    r"|(adj)?[pq]val(ue)?|padj|(qc)?(rsd|cv)(qc)?|maxint|databaseidentifier|taxid"
+)
+_FEATURE_NAMES = re.compile(
+    r"(metabolite|compound|feature|molecule|variable|peak|analyte|lipid|protein|gene|bin|bucket"
+    r"|biochemical)s?(id|name|identification)?|datamatrix|mzrt"
 )
 _SHOWS_POLARITY = re.compile(r".*adduct.*|(best|reference)ion|platform")
 _UNKNOWN = re.compile(r"unknown|unidentified|no match|null|-", re.IGNORECASE)
@@ -44,6 +48,11 @@ def is_annotation_name(column: str) -> bool:
     """Whether a column of this name describes features, as m/z or a formula does."""
     kind = standard_name(column)
     return kind in ("mz", "rt") or bool(_OTHER_ANNOTATIONS.fullmatch(name_key(column)))
+
+
+def describes_features(column: str) -> bool:
+    """Whether a table with this column must have a feature in each row."""
+    return standard_name(column) == "mz" or bool(_FEATURE_NAMES.fullmatch(name_key(column)))
 
 
 def polarity_of(text: str) -> str | None:

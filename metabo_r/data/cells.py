@@ -29,6 +29,7 @@ _TO_PLAIN = {
     ".": str.maketrans("", "", "," + _GROUPING),
     ",": str.maketrans(",", ".", "." + _GROUPING),
 }
+_SWAPPED = str.maketrans(".,", ",.")
 _ENOUGH_EVIDENCE = 2000
 
 
@@ -57,16 +58,7 @@ def parse_numbers(cells: np.ndarray, decimal: str) -> Numbers:
         return Numbers(turned.values.T, turned.is_text.T)
     values, is_text = np.empty(cells.shape), np.zeros(cells.shape, dtype=bool)
     for row, line in enumerate(cells):
-        items = line.tolist()
-        # float() would take 12_2 for 122.
-        if "_" in (joined := "\0".join(items)) or (decimal == "," and "." in joined):
-            values[row] = [_value(item, decimal) for item in items]
-        else:
-            plain = joined.replace(decimal, ".").split("\0") if decimal == "," else items
-            values[row] = [
-                _quick_value(_COMMON_MISSING.get(cell, cell), item, decimal)
-                for cell, item in zip(plain, items, strict=True)
-            ]
+        values[row] = _line_values(line.tolist(), decimal)
         is_text[row] = np.isinf(values[row])
     values[is_text] = np.nan
     return Numbers(values, is_text)
@@ -74,7 +66,8 @@ def parse_numbers(cells: np.ndarray, decimal: str) -> Numbers:
 
 def decimal_mark(cells: np.ndarray, where: Callable[[int, int], str], separator: str = "") -> str:
     """The decimal mark that most cells prove. ``1,234`` alone proves nothing, and is refused."""
-    proofs, unproved = Counter[str](), {}
+    proofs = Counter[str]()
+    unproved: dict[str, tuple[int, int]] = {}
     for row, line in enumerate(cells):
         for column, cell in enumerate(line.tolist()):
             if "." in cell or "," in cell:
@@ -118,11 +111,19 @@ def missing_note(cells: np.ndarray) -> list[str]:
     return [f"{counted(cells.size, 'value')} read as missing: {kinds}."]
 
 
-def _quick_value(plain: str, cell: str, decimal: str) -> float:
-    try:
-        return float(plain)
-    except ValueError:
-        return _value(cell, decimal)
+def _line_values(cells: list[str], decimal: str) -> list[float]:
+    """Python's own parser reads plain numbers many times faster than `_value` does."""
+    plain = [cell.translate(_SWAPPED) for cell in cells] if decimal == "," else cells
+    if "_" in "".join(plain):  # float() would take 12_2 for 122
+        plain = [cell.replace("_", "?") for cell in plain]
+    values: list[float] = []
+    rest = map(float, map(_COMMON_MISSING.get, plain, plain))
+    while len(values) < len(cells):
+        try:
+            values.extend(rest)
+        except ValueError:  # extend keeps what came before, and the map goes on after
+            values.append(_value(cells[len(values)], decimal))
+    return values
 
 
 def _value(cell: str, decimal: str) -> float:

@@ -60,6 +60,11 @@ def control_kind(text: str) -> str:
     return "blank" if _BLANK.search(words) else "qc" if _QC.search(words) else ""
 
 
+def sounds_like_control(label: str) -> bool:
+    """Whether a label holds a usual word for the control class."""
+    return bool(_CONTROL_WORDS.search(_words(label)))
+
+
 def control_kinds(samples: pd.DataFrame, y: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Per sample, ``qc``, ``blank``, ``standard`` or empty; and which only look like controls.
 
@@ -138,8 +143,7 @@ def _kinds(cells: Sequence[str]) -> np.ndarray:
 
 def _usual_order(labels: list[str]) -> list[str]:
     def rank(label: str) -> tuple[int, bool, str]:
-        words = _words(label)
-        side = -1 if _CONTROL_WORDS.search(words) else 1 if _CASE_WORDS.search(words) else 0
+        side = -1 if sounds_like_control(label) else 1 if _CASE_WORDS.search(_words(label)) else 0
         return side, len(labels) == 2 and label in ("1", "TRUE"), label
 
     return sorted(labels, key=rank)

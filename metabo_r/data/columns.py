@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from metabo_r.data.cells import Numbers, is_number
-from metabo_r.data.matrix import is_id_name
 from metabo_r.data.text import find_name, name_key
 from metabo_r.errors import listing
 
@@ -21,7 +20,7 @@ ORDER_NAME = re.compile(
     r"(inj|injection|run|acquisition|analysis|analytical|measurement)?(order|sequence)"
     r"|(inj|injection)(no|nr|num|number|index)?|run(no|nr|num|number|index)"
 )
-_INDEX_NAME = re.compile(r"idx|index|row(id|no|num|number|names?)?|unnamed\d+|nr|num|number")
+INDEX_NAME = re.compile(r"idx|index|row(id|no|num|number|names?)?|unnamed\d+|nr|num|number")
 _OTHER_NAME = re.compile(
     rf"(sample|run|pair|family|litter|cage|site|cent(er|re)|cohort|block|well|vial|box|rack){_ID}"
     rf"|(bio|tech|biological|technical)?(rep|replicate){_ID}|(class|group|label|case|status){_ID}"
@@ -38,9 +37,17 @@ _PHRASE = re.compile(
 _FEWEST_FOR_AN_INDEX = 8
 
 
+def is_id_name(name: str) -> bool:
+    """Whether a column of this name holds sample ids."""
+    pattern = (
+        r"(parent)?samples?(id|ids|names?|code|identifier|identification)?|id|(raw)?file(name)?"
+    )
+    return bool(re.fullmatch(pattern, name_key(name)))
+
+
 def is_metadata_name(name: str) -> bool:
     key = name_key(name)
-    patterns = (LABEL_NAME, SUBJECT_NAME, BATCH_NAME, ORDER_NAME, _INDEX_NAME, _OTHER_NAME)
+    patterns = (LABEL_NAME, SUBJECT_NAME, BATCH_NAME, ORDER_NAME, INDEX_NAME, _OTHER_NAME)
     if name in ("#", "No", "No.", "no", "y"):  # NO is nitric oxide, and Y is tyrosine
         return True
     return (
@@ -62,9 +69,8 @@ def metadata_columns(
     """
     count = (~np.isnan(numbers.values)).sum(axis=0)
     words = numbers.is_text.sum(axis=0)
-    for column in np.flatnonzero(
-        words > count
-    ):  # numbers with the other decimal mark are no labels
+    # Numbers with the other decimal mark are no labels.
+    for column in np.flatnonzero(words > count).tolist():
         count[column] = sum(map(is_number, cells_of(column)))
     given = {find_name(name, names) for name in named}
     asked = np.array([name in given for name in names], dtype=bool)
@@ -79,11 +85,11 @@ def metadata_columns(
     if counters.sum() <= min(3, len(measured) / 2):  # more of them are rank-transformed data
         metadata |= counters
     doubtful = _doubtful(numbers.values, metadata)
-    for column in np.flatnonzero(doubtful[: np.flatnonzero(metadata).max(initial=0)]):
+    for column in np.flatnonzero(doubtful[: np.flatnonzero(metadata).max(initial=0) + 1]).tolist():
         metadata[column] = _is_serial(numbers.values[:, column], first=column == 0)
     all_names = np.array(names, dtype=object)
     notes = []
-    unasked = metadata & ~asked & ((count > words) | ~outside)
+    unasked = metadata & ~asked & (all_names != "") & ((count > words) | ~outside)
     if unasked.any():
         notes.append(f"Kept as sample metadata, not features: {listing(all_names[unasked], 20)}.")
     if (doubtful := doubtful & ~metadata).any():

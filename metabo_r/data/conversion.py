@@ -15,9 +15,9 @@ from metabo_r.data.cells import (
     missing_note,
     parse_numbers,
 )
-from metabo_r.data.columns import id_column, metadata_columns
+from metabo_r.data.columns import id_column, is_id_name, metadata_columns
 from metabo_r.data.dataset import Dataset
-from metabo_r.data.matrix import Matrix, is_id_name, make_matrix, with_annotations, with_metadata
+from metabo_r.data.matrix import Matrix, make_matrix, with_annotations, with_metadata
 from metabo_r.data.text import as_text, match_ids, texts
 from metabo_r.errors import InputError, listing
 
@@ -70,6 +70,8 @@ def as_dataset(
     if isinstance(y, pd.Series) and isinstance(y.name, str):
         named.append(y.name)
     matrix, index = _as_matrix(x, named)
+    if isinstance(y, pd.Series) and isinstance(x, pd.DataFrame) and y.name in x.columns:
+        matrix = matrix.noting(f"The column {y.name!r} has the name of y, so it is no feature.")
     if samples is not None:
         matrix = with_metadata(matrix, _with_ids(samples, matrix.given_ids, "samples"))
     if features is not None:

@@ -1,6 +1,5 @@
 """What a source holds before a target is chosen: measurements, metadata and annotations."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.data.annotations import feature_table
+from metabo_r.data.columns import INDEX_NAME, ORDER_NAME, is_id_name
 from metabo_r.data.text import NO_LABEL, match_ids, name_key, texts, unique_names
 from metabo_r.errors import InputError, counted, listing
 
@@ -43,10 +43,11 @@ class Matrix:
 
     def groupings(self) -> list[str]:
         """The metadata columns that could be a target: a few values, which repeat."""
-        found = []
-        for name in self.samples.columns.drop(["sample", GIVEN_ID], errors="ignore"):
-            labels = [label for label in texts(self.samples[name]) if label not in NO_LABEL]
-            if 1 < len(set(labels)) <= min(_MOST_GROUPS, len(labels) - 1):
+        found, ids = [], self.given_ids
+        for name, column in self.samples.items():
+            labels = [label for label in texts(column) if label not in NO_LABEL]
+            is_id = labels == ids and (name in (GIVEN_ID, "name") or is_id_name(name))
+            if not is_id and 1 < len(set(labels)) <= min(_MOST_GROUPS, len(labels) - 1):
                 found.append(name)
         return found
 
@@ -128,7 +129,10 @@ def rows_by_id(
     counts = {name: int((found >= 0).sum()) for name, found in places.items()}
     if named and all(name.isdigit() for name in ids):
         counts = {name: counts[name] for name in named}
-    best = max(counts, key=lambda name: (counts[name], name in named), default=None)
+    serial = [
+        k for k in keys if k and any(p.fullmatch(name_key(k)) for p in (ORDER_NAME, INDEX_NAME))
+    ]
+    best = max(counts, key=lambda k: (counts[k], k in named, k not in serial), default=None)
     if not counts.get(best):
         first = keys.get(None) or next(iter(keys.values()), [])
         raise InputError(
@@ -149,14 +153,6 @@ def rows_by_id(
     absent = [name for name, place in zip(ids, found, strict=True) if place < 0]
     extra = [name for name in key[~used].unique() if name]
     return rest.reindex(found).reset_index(drop=True), absent, extra
-
-
-def is_id_name(name: str) -> bool:
-    """Whether a column of this name holds sample ids."""
-    pattern = (
-        r"(parent)?samples?(id|ids|names?|code|identifier|identification)?|id|(raw)?file(name)?"
-    )
-    return bool(re.fullmatch(pattern, name_key(name)))
 
 
 def _with_columns(samples: pd.DataFrame, metadata: pd.DataFrame) -> pd.DataFrame:

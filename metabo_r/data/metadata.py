@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from metabo_r.data.text import NO_LABEL, find_name, name_key, texts, unique_name
 from metabo_r.errors import InputError, counted, listing
 
 # The name of a metadata column, or values indexed like the matrix.
-Column = str | pd.Series | None
+Column: TypeAlias = str | pd.Series | None
 
 
 def inner_key(name: str) -> str:
@@ -28,8 +28,10 @@ def metadata_column(matrix: Matrix, column: Column, option: str) -> pd.Series | 
         return None if column is None else column.reindex(matrix.samples.index)
     if not isinstance(column, str):
         raise InputError(f"{option} must be the name of one column, got {column!r}.")
-    # "sample" is ours, so a column that the user calls "Sample" comes first.
-    name = find_name(column, matrix.samples.columns[1:]) or find_name(column, ["sample"])
+    # The first column, "sample", is ours: one that the user calls so comes before it.
+    own = {name.replace("sample (2)", "sample"): name for name in matrix.samples.columns[1:]}
+    found = find_name(column, own)
+    name = own[found] if found else find_name(column, ["sample"])
     if name is None:
         others = listing(matrix.samples.columns[1:], 20)
         remedy = f"The metadata has {others}" if others else "Give a metadata table with samples="

@@ -24,7 +24,7 @@ def as_text(value: Any) -> str:
         return "TRUE" if value else "FALSE"
     if pd.isna(value) is True:
         return ""
-    if isinstance(value, float | np.floating) and abs(value) < 1e16 and value == int(value):
+    if isinstance(value, float | np.floating) and value.is_integer() and -1e16 < value < 1e16:
         return str(int(value))
     return str(value)
 

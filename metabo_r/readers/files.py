@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import charset_normalizer
 
@@ -76,9 +77,14 @@ def check_cells(rows: int, columns: int, name: str, most: int = MOST_CELLS) -> N
         )
 
 
+def files_beside(file: File) -> list[File]:
+    return files_in(cast(File, file.parent))
+
+
 def files_in(folder: File) -> list[File]:
     """The files of a folder, or of the one folder that it wraps, without hidden ones."""
-    entries = [item for item in folder.iterdir() if not item.name.startswith((".", "__", "~$"))]
+    with reading(folder.name):
+        entries = [item for item in folder.iterdir() if not item.name.startswith((".", "__", "~$"))]
     if len(entries) == 1 and entries[0].is_dir():
         return files_in(entries[0])
     return sorted((item for item in entries if item.is_file()), key=lambda item: item.name)

@@ -13,7 +13,7 @@ from metabo_r.data.text import name_key
 from metabo_r.errors import InputError, listing
 from metabo_r.readers.biocrates import read_biocrates
 from metabo_r.readers.exports import read_marked, read_progenesis
-from metabo_r.readers.files import File, files_in, open_zip, read_text
+from metabo_r.readers.files import File, files_beside, files_in, open_zip, read_text
 from metabo_r.readers.isatab import is_isatab, read_isatab
 from metabo_r.readers.mwtab import is_mwtab, read_mwtab
 from metabo_r.readers.mztab import is_mztab, read_mztab
@@ -34,9 +34,7 @@ def open_source(path: Path, hints: Hints) -> Source:
         archive = open_zip(path, path.name)
         if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # not a workbook
             return _open_folder(zipfile.Path(archive), path.name, hints)
-    if re.fullmatch(r"[isam]_.*\.(txt|tsv)", path.name) and is_isatab(
-        files := files_in(path.parent)
-    ):
+    if re.fullmatch(r"[isam]_.*\.(txt|tsv)", path.name) and is_isatab(files := files_beside(path)):
         study = read_isatab(path.parent.name, files, hints)
         chosen = study.matrices.get(path.name)
         return study if chosen is None else Source(path.name, {path.name: chosen})
@@ -97,7 +95,7 @@ def _read_w4m(file: File, grid: Grid, hints: Hints) -> Matrix:
 
     def partner(kind: str) -> pd.DataFrame | None:
         wanted = name_key(re.sub(_W4M, f"{kind}metadata", file.name.rpartition(".")[0]))
-        for item in files_in(file.parent):
+        for item in files_beside(file):
             if name_key(item.name.rpartition(".")[0]) == wanted:
                 return read_side_table(item)
         return None

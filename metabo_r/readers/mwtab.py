@@ -13,7 +13,7 @@ from metabo_r.data.annotations import polarity_of
 from metabo_r.data.matrix import Matrix, with_metadata
 from metabo_r.data.text import NO_LABEL, as_text, name_key
 from metabo_r.errors import InputError
-from metabo_r.readers.files import File, read_text
+from metabo_r.readers.files import File, files_beside, read_text
 from metabo_r.readers.source import Hints, Source, export_matrix
 from metabo_r.readers.table import Grid, make_grid, split_lines, text_grid
 
@@ -164,7 +164,7 @@ def _results(analysis: _Analysis, file: File) -> Grid:
     named = re.match(r"(?:.*[/\\])?(.+?\.\w{3,4})(\s|$)", _results_item(analysis).split("\t")[0])
     if not named:
         raise InputError(f"{file.name} has no measurements, and names no results file.")
-    beside = [item for item in file.parent.iterdir() if item.name.casefold() == named[1].casefold()]
+    beside = [item for item in files_beside(file) if item.name.casefold() == named[1].casefold()]
     if not beside:
         raise InputError(
             f"{file.name} keeps its measurements in {named[1]}. Download that file from the "

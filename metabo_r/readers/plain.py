@@ -11,11 +11,22 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from metabo_r.data.annotations import is_annotation_name, standard_name
+from metabo_r.data.annotations import (
+    describes_features,
+    is_annotation_name,
+    polarity_of,
+    standard_name,
+)
 from metabo_r.data.cells import Numbers, is_number, is_word
-from metabo_r.data.classes import control_kind
-from metabo_r.data.columns import LABEL_NAME, id_column, is_metadata_name, metadata_columns
-from metabo_r.data.matrix import Matrix, is_id_name, make_matrix
+from metabo_r.data.classes import control_kind, sounds_like_control
+from metabo_r.data.columns import (
+    LABEL_NAME,
+    id_column,
+    is_id_name,
+    is_metadata_name,
+    metadata_columns,
+)
+from metabo_r.data.matrix import Matrix, make_matrix
 from metabo_r.data.text import find_name, match_ids, name_key
 from metabo_r.errors import InputError, listing
 from metabo_r.readers.source import Hints, matching_line
@@ -24,10 +35,6 @@ from metabo_r.readers.table import Grid
 IN_ROWS, IN_COLUMNS = "samples_in_rows", "samples_in_columns"
 PREFIX = "condition"  # the metadata column made from sample names such as control_1
 
-_FEATURE_CORNER = re.compile(
-    r"(metabolite|compound|feature|molecule|variable|peak|analyte|lipid|protein|gene|bin|bucket"
-    r"|biochemical)s?(id|name)?|datamatrix|mzrt"
-)
 # control_1_rep2, then wild_type_1 and control1, then control_a
 _PREFIXES = (r"(\D+?)_\d+_(?:rep|inj|r)\d+", r"(.+?)[_ .-]?(?:rep)?\d+", r"([^_]+)_.+")
 _PROBE = 200  # cells of a row or column that show its kind
@@ -48,29 +55,32 @@ def read_plain(grid: Grid, hints: Hints) -> Matrix:
     return matrix
 
 
-def with_prefixes(matrix: Matrix) -> Matrix:
+def with_prefixes(matrix: Matrix, target: str | None) -> Matrix:
     """Add the conditions that the sample names start with, if nothing else groups them."""
     prefixes = _prefixes(matrix.given_ids)
-    if prefixes is None or matrix.groupings() or PREFIX in matrix.samples:
+    name = target if target and LABEL_NAME.fullmatch(name_key(target)) else PREFIX
+    if not prefixes or matrix.groupings() or find_name(name, matrix.samples.columns):
         return matrix
-    return replace(matrix, samples=matrix.samples.assign(**{PREFIX: prefixes}))
+    samples = matrix.samples.assign(**{name: prefixes})
+    note = f"The column {name!r} was made from the start of each sample's name."
+    return replace(matrix, samples=samples).noting(note)
 
 
-def _prefixes(ids: Sequence[str]) -> list[str] | None:
+def _prefixes(ids: Sequence[str]) -> list[str]:
     """``control`` for ``control_1``, if such prefixes part the ids into groups."""
     for pattern in _PREFIXES:
         found = [re.fullmatch(pattern, name) for name in ids]
         prefixes = [match[1] if match else name for match, name in zip(found, ids, strict=True)]
-        sizes = Counter(prefix for prefix in prefixes if not control_kind(prefix))
-        if len(sizes) > 1 and min(sizes.values()) > 1 and all(map(is_word, sizes)):
+        sizes = Counter(prefixes)
+        groups = [prefix for prefix in sizes if not control_kind(prefix)]
+        if len(groups) > 1 and all(sizes[g] > 1 and is_word(g) and ":" not in g for g in groups):
             return prefixes
-    return None
+    return []
 
 
 def _orientation(table: Grid, hints: Hints) -> str | None:
     """The first piece of evidence that points one way only."""
-    header, first = table.row(0)[1:], table.cells[1:, 0].tolist()
-    corner = str(table.cells[0, 0])
+    (corner, *header), first = table.row(0), table.cells[1:, 0].tolist()
     if hints.sample_ids:
         known = list(hints.sample_ids)
         across = (match_ids(header, known) >= 0).sum()
@@ -78,33 +88,32 @@ def _orientation(table: Grid, hints: Hints) -> str | None:
         down = max((match_ids(list(set(column)), known) >= 0).sum() for column in columns)
         if min(across, down) * 2 < max(across, down):
             return IN_COLUMNS if across > down else IN_ROWS
-    describes_features = any(
-        standard_name(name) == "mz" for name in [corner, *header[:_PROBE]]
-    ) or _FEATURE_CORNER.fullmatch(name_key(corner))
-    label_row = any(_is_words(table.cells[row, 1:]) for row in range(1, min(4, len(table.cells))))
-    width = table.cells.shape[1]
-    edges = {*range(1, min(width, 20)), *range(max(1, width - 20), width)}
-    worded = {column for column in edges if _is_words(table.cells[1:, column])}
-    label_column = any(
-        len(set(table.cells[1:, k].tolist()) - {""}) in range(2, len(first)) for k in worded
-    )
-    named_like_samples = [name for k, name in enumerate([corner, *header]) if k and k not in worded]
-    evidence = (
-        (describes_features, False),
+    if describes_features(corner) or "mz" in map(standard_name, header[:_PROBE]):
+        return IN_COLUMNS
+    edges = {*range(min(len(header), 20)), *range(max(0, len(header) - 20), len(header))}
+    worded = {k: table.cells[1:, k + 1] for k in edges if _is_words(table.cells[1:, k + 1])}
+    label_column = any(1 < len(set(cells) - {""}) < len(first) for cells in worded.values())
+    label_row = any(_is_words(cells) for cells in table.cells[1:4, 1:])
+    top = _prefixes([name for k, name in enumerate(header) if k not in worded])
+    side = _prefixes(first)
+    top, side = ([] if all(map(polarity_of, set(found))) else found for found in (top, side))
+    # Under "Name", a column of classes could as well hold chemical classes.
+    telling = not (top and name_key(corner) == "name")
+    says_sample = is_id_name(corner) and name_key(corner) != "id"
+    for in_columns, in_rows in (
         (_names_any(first, hints.named), _names_any(header, hints.named)),
-        (_has_label_name(first), _has_label_name(header)),
+        (_has_label_name(first), _has_label_name(header) and telling),
         (sum(map(is_annotation_name, header[:_PROBE])) > 1, False),
-        (label_row, label_column),
-        (False, len(first) == 1),
-        (_prefixes(named_like_samples) is not None, _prefixes(first) is not None),
-        (False, is_id_name(corner)),
-    )
-    for in_columns, in_rows in evidence:
+        (label_row, label_column and telling),
+        (False, len(first) == 1 or _names_any([corner], hints.named)),
+        (any(map(sounds_like_control, set(top))), any(map(sounds_like_control, set(side)))),
+        (top, side or says_sample or label_column),
+    ):
         if bool(in_columns) != bool(in_rows):
             return IN_COLUMNS if in_columns else IN_ROWS
-    if _prefixes(named_like_samples) is not None:
+    if top:
         raise InputError(
-            f"In {table.name}, both the rows and the columns are named like samples. Say which "
+            f"In {table.name}, both the rows and the columns could be the samples. Say which "
             f"they are: orientation={IN_ROWS!r} or {IN_COLUMNS!r}."
         )
     return None
@@ -132,8 +141,7 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
         return table.cells[1:, column].tolist()
 
     metadata, notes = metadata_columns(names, numbers, cells_of, hints.named)
-    if is_number(names[0]) and not metadata.any():
-        raise InputError(f"{table.name} has no header. Its first row must name the columns.")
+    _check_shape(table, metadata)
     metadata[0] |= not names[0] or name_key(names[0]) == "name"
     ids = matching_line(table.cells[1:, :5].T, hints)
     if ids is None:
@@ -154,6 +162,20 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
         notes=[*read_notes, *notes],
         hand_made=True,
     )
+
+
+def _check_shape(table: Grid, metadata: np.ndarray) -> None:
+    """Refuse a table with no header, and one with a row for each value."""
+    columns = [table.cells[:, k].tolist() for k in np.flatnonzero(metadata)]
+    numbered = not any(map(is_word, table.cells[0, ~metadata].tolist()))
+    if numbered and (not columns or any(name and name in cells for name, *cells in columns)):
+        raise InputError(f"{table.name} has no header. Its first row must name the columns.")
+    for name, *cells in columns:
+        if describes_features(name) and (~metadata).sum() < 4 and 2 * len(set(cells)) <= len(cells):
+            raise InputError(
+                f"{table.name} has a row for each sample and {name!r}. Reshape it to a column "
+                f"for each {name!r}, as tidyr::pivot_wider or DataFrame.pivot does."
+            )
 
 
 def _in_columns(table: Grid, hints: Hints) -> Matrix:
@@ -190,7 +212,7 @@ def _in_columns(table: Grid, hints: Hints) -> Matrix:
         header[k] for k in annotations if k != name_column and not numbers.is_text[:, k].any()
     ]:
         notes.append(f"Kept as feature annotations, not samples: {listing(numeric, 20)}.")
-    own_name = [k for k in annotations if k != name_column or standard_name(header[k])]
+    own_name = [k for k in annotations.tolist() if k != name_column or standard_name(header[k])]
     return make_matrix(
         values.T,
         lines[ids].tolist(),
@@ -239,7 +261,8 @@ def _name_column(table: Grid, annotations: np.ndarray) -> int | None:
     header, first = table.row(0), int(annotations[0])
     kinds = {standard_name(header[column]) for column in annotations}
     last_rows = table.cells[1:][-_PROBE:]
-    if _is_words(last_rows[:, first]):
+    is_id = name_key(header[first]).endswith("id") or not is_annotation_name(header[first])
+    if _is_words(last_rows[:, first]) and (is_id or "name" not in kinds):
         return first
     if "name" in kinds or {"mz", "rt"} <= kinds:
         return None

@@ -15,6 +15,7 @@ from metabo_r.readers.formats import open_source
 from metabo_r.readers.plain import IN_COLUMNS, IN_ROWS, with_prefixes
 from metabo_r.readers.source import Hints, possible_ids
 from metabo_r.readers.table import read_side_table
+from metabo_r.repositories.cache import download_study, is_accession
 
 PathLike = str | os.PathLike[str]
 
@@ -43,7 +44,8 @@ def read_dataset(
     ----------
     source
         A text table, a workbook, an mwTab or mzTab-M file, or a folder or zip of ISA-Tab or
-        Workflow4Metabolomics tables. The format is recognised by its structure.
+        Workflow4Metabolomics tables. The format is recognised by its structure. Or the accession
+        of a public study, such as ``"MTBLS1"`` or ``"ST000017"``; see `download_study`.
     target
         The metadata column that holds the classes, in any letter case. It can be left out if
         there is just one grouping. False reads new samples without labels, for `predict`.
@@ -81,7 +83,7 @@ def read_dataset(
             raise InputError(f"{option} must be the name of one column, got {value!r}.")
     if not (isinstance(target, str | None) or target is False):
         raise InputError(f"target must be the name of one column, or False, got {target!r}.")
-    column = target or None
+    column = target if isinstance(target, str) else None
     named = [*filter(None, (column, subject, batch, order)), *texts(covariates), *texts(exclude)]
     matrix = read_matrix(
         source,
@@ -110,7 +112,7 @@ def read_dataset(
 
 def list_assays(source: PathLike) -> list[str]:
     """The names of a source's matrices, as ``assay`` in `read_dataset` takes them."""
-    return list(open_source(_existing(source, "source"), Hints()).matrices)
+    return list(open_source(locate(source), Hints()).matrices)
 
 
 def read_matrix(
@@ -125,13 +127,13 @@ def read_matrix(
 ) -> Matrix:
     """Everything that `read_dataset` reads, before a target is chosen.
 
-    ``named`` are columns known not to be features.
+    ``named`` are columns known not to be features, the target first.
     """
     if orientation is not None:
         check_choice("orientation", orientation, (IN_ROWS, IN_COLUMNS))
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
-    path = _existing(source, "source")
+    path = locate(source)
     metadata, annotations = _side_table(samples, "samples"), _side_table(features, "features")
     hints = Hints(
         named=tuple(named or ()),
@@ -142,7 +144,17 @@ def read_matrix(
     matrix = open_source(path, hints).matrix(assay)
     if annotations is not None:
         matrix = with_annotations(matrix, annotations)
-    return with_prefixes(matrix) if metadata is None else with_metadata(matrix, metadata)
+    if metadata is None:
+        return with_prefixes(matrix, next(iter(hints.named), None))
+    return with_metadata(matrix, metadata)
+
+
+def locate(source: PathLike, *, progress: bool = True) -> Path:
+    """The path of a source. An accession that is not also a path here is downloaded first."""
+    name = os.fspath(source) if isinstance(source, os.PathLike) else source
+    if is_accession(name) and not os.path.exists(name):
+        return Path(download_study(name, progress=progress))
+    return _existing(source, "source")
 
 
 def _existing(path: Any, option: str) -> Path:

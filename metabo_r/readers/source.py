@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.data.cells import is_word
+from metabo_r.data.columns import is_id_name
 from metabo_r.data.joining import join_matrices
-from metabo_r.data.matrix import Matrix, is_id_name, make_matrix
+from metabo_r.data.matrix import Matrix, make_matrix
 from metabo_r.data.text import find_name, match_ids, texts
 from metabo_r.errors import InputError, listing
 from metabo_r.readers.table import Grid, Places

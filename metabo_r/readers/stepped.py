@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from metabo_r.data.annotations import is_annotation_name, standard_name
-from metabo_r.data.cells import is_word
-from metabo_r.data.matrix import Matrix, is_id_name
+from metabo_r.data.annotations import describes_features, is_annotation_name, standard_name
+from metabo_r.data.cells import is_number, is_word
+from metabo_r.data.columns import is_id_name
+from metabo_r.data.matrix import Matrix
 from metabo_r.data.text import name_key
 from metabo_r.readers.source import Hints, Source, export_matrix, matching_line
 from metabo_r.readers.table import Grid
@@ -25,23 +26,25 @@ def read_stepped(grid: Grid, hints: Hints) -> Source | None:
 
 
 def _step(grid: Grid) -> tuple[list[int], int, int] | None:
-    """The metadata rows, the header row, and the column that names the metadata."""
-    top = grid.cells[:_MOST_STEPS]
+    """The metadata rows, the header row, and the last column of annotations."""
+    top, filled = grid.cells[:_MOST_STEPS], grid.filled[:_MOST_STEPS]
     starts = (top != "").argmax(axis=1)
-    indented = np.flatnonzero((starts >= 1) & (grid.filled[:_MOST_STEPS] > 2))
-    if not len(indented) or (grid.filled[: indented[0]] > top.shape[1] / 2).any():
+    indented = np.flatnonzero((starts > 0) & (filled > 2) & (filled > (top.shape[1] - starts) / 2))
+    if not len(indented) or (filled[: indented[0]] > top.shape[1] / 2).any():
         return None
     corner = int(starts[indented[0]])
-    header = next((row for row in range(indented[0], len(top)) if starts[row] < corner), None)
-    if header is None:
+    left = (row for row in range(indented[0], len(top)) if starts[row] < corner and filled[row] > 2)
+    if (header := next(left, None)) is None:
         return None
     # Under a header with an empty corner there are numbers; under a step there is a header.
     titles = [cell for cell in grid.row(header)[: corner + 1] if cell]
-    if len(titles) < 2 or not all(map(is_word, titles)):
+    about_features = any(describes_features(t) or is_annotation_name(t) for t in titles)
+    if len(titles) < 2 or not about_features or not all(map(is_word, titles)):
         return None
-    if corner == 1 and not is_annotation_name(titles[1]):  # else a row of labels or ids
-        return None
-    return [row for row in range(indented[0], header) if starts[row] == corner], header, corner
+    steps = [row for row in range(indented[0], header) if starts[row] == corner]
+    title, below = grid.row(header)[corner], grid.cells[header + 1 :, corner].tolist()
+    is_sample = not is_annotation_name(title) and 2 * sum(map(is_number, below)) > len(below)
+    return steps, header, corner - 1 if is_sample and title else corner  # rows with no titles
 
 
 def _bare_msdial(grid: Grid) -> tuple[list[int], int, int] | None:

@@ -89,7 +89,7 @@ class Grid:
         width, first = self.cells.shape[1], self.cells[:, 0]
         remark = np.strings.startswith(first, "#") & (self.filled <= width / 2)
         remark |= (self.filled == 1) & (self.lengths == 1) & (width > 1)
-        for row in np.flatnonzero(first == first[header]):
+        for row in np.flatnonzero(first == first[header]).tolist():
             remark[row] |= self.row(row) == self.row(header)
         for row in range(max(header + 1, len(first) - 4), len(first)):
             remark[row] |= bool(_SUMMARY.fullmatch(first[row]))

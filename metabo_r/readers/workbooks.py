@@ -10,7 +10,8 @@ import pandas as pd
 
 from metabo_r.data.annotations import standard_name
 from metabo_r.data.cells import is_word
-from metabo_r.data.matrix import Matrix, is_id_name, make_matrix, with_metadata
+from metabo_r.data.columns import is_id_name
+from metabo_r.data.matrix import Matrix, make_matrix, with_metadata
 from metabo_r.data.text import find_name, match_ids, name_key
 from metabo_r.readers.source import Hints, Source, possible_ids
 from metabo_r.readers.table import Grid

@@ -215,6 +215,23 @@ def test_several_groupings_are_listed_and_new_samples_need_none(read):
         assert (new.y, new.classes, list(new.x)) == (None, (), NAMES)
 
 
+@pytest.mark.parametrize("title", ["Group", ""])
+def test_labels_above_the_sample_names(read, title):
+    body = pd.DataFrame(VALUES.T, NAMES, IDS).rename_axis("Metabolite")
+    body.insert(0, "HMDB", "HMDB0001")
+    assert_clean(read(f",{title},{','.join(LABELS)}\n{body.to_csv()}"))
+
+
+def test_chemical_classes_above_the_feature_names(read):
+    assert_clean(read(",,Lipids,Acids,,Other,\n" + text_of(table())))
+
+
+def test_totals_and_units_are_no_features(read):
+    lines = text_of(pd.DataFrame(VALUES.T, NAMES, IDS).reset_index(names="Compound")).splitlines()
+    lines = [lines[0], ",(µM)" * 12, *lines[1:], "Total" + ",9.5" * 12]
+    assert list(read("\n".join(lines)).x) == NAMES
+
+
 def test_orientation_settles_a_bare_table(read):
     text = pd.DataFrame(VALUES.T, NAMES, IDS).to_csv()
     assert any("orientation=" in note for note in read(text).notes)
@@ -226,6 +243,13 @@ def test_orientation_settles_a_bare_table(read):
     [
         ("", {}, "empty"),
         ("a,b,c\n", {}, "no rows"),
+        (table().to_csv(header=False, index=False), {}, "no header"),
+        (text_of(table().melt(["Sample", "Group"], var_name="Metabolite")), {}, "Reshape"),
+        (
+            "Name,Class,a_1,a_2,b_1,b_2\nx,PC,1,2,3,4\ny,PC,5,6,7,8\nz,TG,1,2,3,5\n",
+            {},
+            "orientation=",
+        ),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", {}, "not a text table"),
         (text_of(table())[:-20], {}, "row 13 has 5 cells"),
         (text_of(table()).replace("P03,", "P03,x,"), {}, "row 5 has 8 cells"),
