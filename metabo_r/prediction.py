@@ -285,7 +285,8 @@ def _cautions(result: Result, predictor: Predictor, x: np.ndarray, samples: pd.I
             f"Every feature of the model was missing and filled in for {listing(samples[empty])}."
         )
     off = _off_scale(result, predictor, x, used[~absent])
-    if off.any() and off.mean() >= 1 / 3:
+    # In a few samples, one extreme feature may be real.
+    if off.any() and off.mean() > (0.3 if len(x) >= _ENOUGH_FOR_SPREAD else 0.5):
         notes.append(
             f"The new values are on a different scale from the training data in {off.sum():,} of "
             f"{counted(len(off), 'feature')} ({listing(names[~absent][off], 4)}), so these "

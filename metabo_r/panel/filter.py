@@ -10,7 +10,9 @@ from metabo_r.runtime import checkpoint
 
 CUTOFFS = (0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 1e-4, 1e-5, 1e-6)
 _COST_PER_DOUBLING = 0.001  # the accuracy that twice as many candidates must bring
-_FALSE_SHARE = 0.1  # of the candidates, the most that chance may be expected to supply
+# Noise that passes the filter looks real in every resample, and cross-validation hardly sees it.
+_FALSE_SHARE = 0.05  # of the candidates, the share that chance may supply free of cost
+_COST_OF_FALSE = 0.3  # in accuracy, per unit of that share beyond it
 _FLOOR = 1e-9  # of a variance, relative to the feature's total
 
 
@@ -97,8 +99,8 @@ def choose_cutoff(
     accuracy = ndtr(margins) @ comparison_weights(design)
     merit = accuracy - _COST_PER_DOUBLING * np.log2(counts.mean(axis=0))
     false_share = np.array(CUTOFFS) * values.shape[1] / counts.mean(axis=0)
-    allowed = false_share <= max(_FALSE_SHARE, false_share.min())
-    return CUTOFFS[np.argmax(np.where(allowed, merit, -np.inf))]
+    merit -= _COST_OF_FALSE * np.maximum(false_share - _FALSE_SHARE, 0)
+    return CUTOFFS[np.argmax(merit)]
 
 
 def _margins(moments: Moments, values: np.ndarray, y: np.ndarray) -> np.ndarray:
