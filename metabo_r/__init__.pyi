@@ -1,6 +1,10 @@
 from .analysis import analyze as analyze
 from .benchmark.screening import screen_features as screen_features
 from .benchmark.workflow import benchmark_models as benchmark_models
+from .collection.paper import read_paper_table as read_paper_table
+from .collection.result import map_tasks as map_tasks
+from .collection.tasks import binary_tasks as binary_tasks
+from .collection.workflow import benchmark_collection as benchmark_collection
 from .data.conversion import as_dataset as as_dataset
 from .data.dataset import Dataset as Dataset
 from .data.design_check import check_design as check_design
@@ -31,7 +35,12 @@ from .prediction import predict as predict
 from .prediction import validate_panel as validate_panel
 from .readers.reading import list_assays as list_assays
 from .readers.reading import read_dataset as read_dataset
+from .report.export import write_report as write_report
+from .report.figures import figures as figures
+from .report.figures import save_figure as save_figure
 from .report.saving import load_result as load_result
 from .report.saving import save_result as save_result
+from .repositories.cache import download_study as download_study
+from .repositories.cache import list_studies as list_studies
 
 __version__: str

@@ -142,7 +142,8 @@ def analyze(
     trees, repeats = check_count("trees", trees), check_count("repeats", repeats)
     permutations = check_count("permutations", permutations, 19)
     chosen, notes = _chosen_workflows(workflows, study)
-    many, pairs = len(data.classes) > 2, {}
+    many = len(data.classes) > 2
+    pairs: dict[str, Dataset] = {}
     if "benchmark" in chosen and many:
         pairs, left_out = _pair_datasets(study, splits, run)
         notes += left_out
@@ -150,10 +151,16 @@ def analyze(
         outer_splits(study, splits, run)
 
     running: dict[str, Any] = {"seed": run.seed, "jobs": run.jobs, "progress": progress}
-    shared = running | {"protocol": protocol, "preparation": preparation}
-    tested = {"splits": splits, "permutations": min(permutations, _SIGNAL_PERMUTATIONS)}
-    tuned = tested | {"models": models, "trials": trials}
-    paired = shared | {"trees": trees, "permutations": min(permutations, _PAIR_PERMUTATIONS)}
+    shared: dict[str, Any] = running | {"protocol": protocol, "preparation": preparation}
+    tested: dict[str, Any] = {
+        "splits": splits,
+        "permutations": min(permutations, _SIGNAL_PERMUTATIONS),
+    }
+    tuned: dict[str, Any] = tested | {"models": models, "trials": trials}
+    paired: dict[str, Any] = shared | {
+        "trees": trees,
+        "permutations": min(permutations, _PAIR_PERMUTATIONS),
+    }
     parts: dict[str, Any] = {"design": check_design(data)}
     if "benchmark" in chosen and not many:
         parts["benchmark"] = benchmark_models(data, **tuned, **shared)

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from metabo_r.analysis import Analysis
 
 _HOW_MANY = {
-    "multivariate": "Several",
-    "univariate": "One",
-    "equivalent": "One is enough",
-    "inconclusive": "Undecided",
+    "multivariate": "Several. Together they predict better than any one.",
+    "univariate": "One. It predicts better than the models of many.",
+    "equivalent": "One is enough. It predicts about as well as the models of many.",
+    "inconclusive": "There are too few samples to say.",
 }
 
 
@@ -32,6 +32,10 @@ def answer(analysis: "Analysis") -> dict[str, str]:
         "How sure?": _how_sure(analysis),
     }
     return {question: reply for question, reply in replies.items() if reply}
+
+
+def has_signal(analysis: "Analysis") -> bool:
+    return _signal(analysis)[0]
 
 
 def _signal(analysis: "Analysis") -> tuple[bool, str]:
@@ -90,12 +94,12 @@ def _which_classes(analysis: "Analysis") -> str:
     if not analysis.margin_map:
         return ""
     pairs = analysis.margin_map.pairs.sort_values("margin", ascending=False)
-    names, differs = pairs["a"] + " and " + pairs["b"], pairs["significant"]
+    names, differs = pairs["b"] + " against " + pairs["a"], pairs["significant"]
     if not differs.any():
         return "No single pair stands out once the number of pairs is allowed for."
     reply = (
         f"{differs.sum()} of {counted(len(pairs), 'pair')}, at a false discovery rate of 5%. The "
-        f"clearest is {names[differs].iloc[0]}."
+        f"clearest is {names[differs].iloc[0]!r}."
     )
     return reply if differs.all() else f"{reply} Not told apart: {listing(names[~differs], 5)}."
 
@@ -105,7 +109,7 @@ def _how_many(analysis: "Analysis") -> str:
         single = with_interval(benchmark.univariate_score, benchmark.univariate_interval)
         model = with_interval(benchmark.multivariate_score, benchmark.multivariate_interval)
         return (
-            f"{_HOW_MANY[benchmark.verdict]}: {WORDING[benchmark.verdict]}. Balanced accuracy is "
+            f"{_HOW_MANY[benchmark.verdict]} Balanced accuracy is "
             f"{single} for the best single feature and {model} for the best model; 0.5 is chance."
         )
     return " ".join(
@@ -151,37 +155,45 @@ def _which_features(analysis: "Analysis") -> str:
 
 def _which_panel(analysis: "Analysis") -> str:
     panel, minimal, said = analysis.panel, analysis.minimal_panel, []
-    if panel:
-        said.append(f"{listing(panel.panel, 20)}." if panel.panel else panel.why_no_predictor())
+    if panel and panel.panel:
+        said.append(f"The commonest panel in the search is {listing(panel.panel, 20)}.")
     if minimal and minimal.panel:
-        what = "smallest panel that " + (
-            "matches the best model" if minimal.reached else "does about as well as any other"
-        )
-        same = panel and set(panel.panel) == set(minimal.panel)
-        said.append(
-            f"It is also the {what}." if same else f"The {what} is {listing(minimal.panel, 20)}."
-        )
-    elif minimal and not panel:
-        said.append(minimal.why_no_predictor())
-    return " ".join(said)
+        what = "matches the best model" if minimal.reached else "does about as well as any other"
+        members = f"has {counted(minimal.size, 'feature')}: {listing(minimal.panel, 20)}"
+        if panel and set(panel.panel) == set(minimal.panel):
+            members = "is the same"
+        said.append(f"The smallest panel that {what} {members}.")
+    tried = panel or minimal
+    return " ".join(said) or (tried.why_no_predictor() if tried else "")
 
 
 def _how_sure(analysis: "Analysis") -> str:
+    named = {"commonest panel": analysis.panel, "smallest panel": analysis.minimal_panel}
+    panels = {name: part for name, part in named.items() if part and part.panel}
     said = []
-    for name, part in (("panel", analysis.panel), ("smallest panel", analysis.minimal_panel)):
-        if part and part.panel:
-            low, high = part.score_interval
-            where = "on samples held out of its selection"
-            if part.settings["protocol"] == "published":
-                where = "on the samples that chose it, which is optimistic"
-            said.append(
-                f"The {name} has a balanced accuracy of {part.score:.2f} (95% interval {low:.2f} "
-                f"to {high:.2f}; chance is {part.chance:.2f}) {where}."
-            )
-            if low <= part.chance:
-                said.append("That may be no better than chance.")
-            said += covariate_finding(part.covariates)
-            break
+    if panels:
+        first = next(iter(panels.values()))
+        where = "On samples held out of the selection"
+        if first.settings["protocol"] == "published":
+            where = "On the samples that chose the panel, which is optimistic"
+        scores = " and ".join(
+            with_interval(part.score, part.score_interval)
+            + (f" for the {name}" if len(panels) > 1 else "")
+            for name, part in panels.items()
+        )
+        said.append(
+            f"{where}, balanced accuracy (95% interval) is {scores}; chance is {first.chance:.2f}."
+        )
+        said += [
+            f"The {name} may be no better than chance."
+            for name, part in panels.items()
+            if part.score_interval[0] <= part.chance
+        ]
+        said += covariate_finding(first.covariates)
+    if analysis.panel and analysis.panel.panel:
+        share = analysis.panel.panels["frequency"].iloc[0]
+        if share < 0.5:
+            said.append(f"Only {share:.1%} of resamples gave exactly the commonest panel.")
     if analysis.forest and analysis.forest.p_value > SIGNIFICANCE:
         said.append(f"The forest alone finds no difference (p = {analysis.forest.p_value:.2g}).")
     if analysis.benchmark:

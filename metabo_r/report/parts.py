@@ -18,7 +18,7 @@ _KINDS = {
     "MinimalPanelResult": ("minimal_panel", "minimal_panel"),
     "MarginMap": ("margin_map", "margin_map"),
     "SharedSignals": ("shared_signals", "shared_signals"),
-    "Validation": ("validation", None),
+    "ValidationResult": ("validation", None),
 }
 FUNCTIONS = tuple(function for _, function in _KINDS.values() if function)
 PREFIXES = ("task", "result", *(kind for kind, _ in _KINDS.values()))

@@ -1,0 +1,34 @@
+function sortBy(header) {
+  const ascending = header.getAttribute("aria-sort") !== "ascending";
+  const numeric = header.classList.contains("n");
+  const body = header.closest("table").tBodies[0];
+  const text = (row) => row.cells[header.cellIndex].textContent;
+  const number = (cell) => Number(cell.replace("inf", "Infinity"));
+  const rows = [...body.rows].sort((first, second) => {
+    const [a, b] = [text(first), text(second)];
+    if (a === "" || b === "") return (a === "") - (b === ""); // empty cells stay last
+    const order = numeric ? number(a) - number(b) : a.localeCompare(b, "en", { numeric: true });
+    return ascending ? order : -order;
+  });
+  body.append(...rows);
+  for (const other of header.parentNode.cells) other.removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+}
+
+async function drawFigures() {
+  for (const figure of document.querySelectorAll("figure")) {
+    await vegaEmbed(figure.querySelector(".chart"), JSON.parse(figure.querySelector("script").text), {
+      renderer: "svg",
+      actions: { export: true, source: false, compiled: false, editor: false },
+      downloadFileName: figure.id,
+      scaleFactor: { png: 4 },
+    }).catch(console.error);
+    await new Promise((resolve) => setTimeout(resolve)); // lets the page scroll meanwhile
+  }
+  document.body.dataset.drawn = "all";
+}
+
+for (const header of document.querySelectorAll(".sortable th")) {
+  header.addEventListener("click", () => sortBy(header));
+}
+drawFigures();

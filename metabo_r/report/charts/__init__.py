@@ -1,0 +1,1 @@
+"""The Altair figures, a file per workflow."""

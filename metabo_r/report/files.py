@@ -1,0 +1,38 @@
+"""Writing one file, so that a failure leaves the old one as it was."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from metabo_r.errors import InputError, listing
+
+PathLike = str | os.PathLike[str]
+
+
+def output_path(path: Any, suffixes: tuple[str, ...]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be the path of a file, got {type(path).__name__}.")
+    target = Path(os.path.expanduser(path))
+    if target.suffix.lower() not in suffixes:
+        raise InputError(f"path must end in one of {listing(suffixes)}, got {str(path)!r}.")
+    if not os.path.isdir(target.parent):
+        raise InputError(f"There is no folder {str(target.parent)!r}. Create it first.")
+    return target
+
+
+def write_whole(path: Path, content: bytes) -> Path:
+    target = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as staging:
+            draft = Path(staging, "draft")
+            draft.write_bytes(content)
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {str(path)!r}: {error.strerror}. Choose another path."
+        ) from error
+    return path
