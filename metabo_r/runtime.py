@@ -81,7 +81,7 @@ class Run:
         stop = _NEVER.copy()
         finished: list[object] = []
         pool = ThreadPoolExecutor(self.jobs, initializer=setattr, initargs=(_worker, "stop", stop))
-        with single_threaded_blas(), self._reporter(stage, len(items)) as report:
+        with single_threaded_blas(), self.reporter(stage, len(items)) as report:
             try:
                 pending: list[Future[Outcome]] = []
                 for item in items:
@@ -101,7 +101,8 @@ class Run:
                 pool.shutdown(wait=not _compiler.busy, cancel_futures=True)
 
     @contextmanager
-    def _reporter(self, stage: str, total: int) -> Iterator[Callable[[int], object]]:
+    def reporter(self, stage: str, total: int) -> Iterator[Callable[[int], object]]:
+        """A function to call with the number of items done so far."""
         progress = self.progress
         if callable(progress):
             yield lambda done: progress(stage, done, total)

@@ -56,7 +56,13 @@ def near_duplicates(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def namesakes(x: np.ndarray, y: np.ndarray, ids: np.ndarray) -> list[str]:
-    """Some samples whose ids share a part, if such a part seems to name the subject.
+    """Some samples whose ids share a part, if such a part seems to name the subject."""
+    code = subjects_in_ids(x, y, ids)
+    return [] if code is None else sorted(ids[code == np.bincount(code).argmax()])
+
+
+def subjects_in_ids(x: np.ndarray, y: np.ndarray, ids: np.ndarray) -> np.ndarray | None:
+    """A subject code per sample, if a part of the ids seems to name the subject.
 
     Repeats from different days can lie too far apart to be near-duplicates. What gives them away
     is that most samples' nearest neighbour has the same class and the same part in its id.
@@ -72,5 +78,5 @@ def namesakes(x: np.ndarray, y: np.ndarray, ids: np.ndarray) -> list[str]:
         sizes, classes = np.bincount(code), pd.Series(y).groupby(code).nunique()
         like_subjects = len(sizes) > 3 * (y.max() + 1) and (classes == 1).all()
         if like_subjects and np.mean(compared & (code[nearest] == code)) >= _MOSTLY:
-            return sorted(ids[code == sizes.argmax()])
-    return []
+            return code
+    return None

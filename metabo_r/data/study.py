@@ -141,9 +141,7 @@ def code_study(
         design=replace(Design.independent(y[rows]), n_classes=len(data.classes)),
         batches=("all",),
         protocol=protocol,
-        preparation=as_preparation(
-            preparation, _PUBLISHED_PREPARATION if published else Preparation()
-        ),
+        preparation=protocol_preparation(protocol, preparation),
         notes=(),
     )
     if not published:
@@ -153,6 +151,12 @@ def code_study(
     )
     note = f"The published protocol is for reproducing the paper, and can be optimistic.{ignored}"
     return replace(study, notes=(note,))
+
+
+def protocol_preparation(protocol: Protocol, preparation: PreparationLike) -> Preparation:
+    """The preparation in full, with the protocol's defaults for what is not given."""
+    published = protocol == "published"
+    return as_preparation(preparation, _PUBLISHED_PREPARATION if published else Preparation())
 
 
 def _values_and_labels(data: Dataset) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""The benchmark over many studies: their tasks, a resumable run, and its summary."""

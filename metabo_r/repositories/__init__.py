@@ -1,0 +1,1 @@
+"""Public studies by accession, from MetaboLights and the Metabolomics Workbench."""
