@@ -1,0 +1,108 @@
+# Calling the core, with its errors and warnings made R's own.
+
+# Arguments in which the names of a vector are ids. Elsewhere they are dropped.
+by_id <- c("y", "subject", "batch", "order", "covariates", "newdata")
+paths <- c("source", "sources", "path", "out", "samples", "features", "newdata")
+
+# Call the Python function `name` with the arguments of the R function that this is called from.
+mirror <- function(name, frame = rlang::caller_env()) {
+  formal <- names(formals(rlang::frame_fn(frame)))
+  arguments <- mget(formal, frame)
+  absent <- formal[vapply(arguments, rlang::is_missing, NA)]
+  if (length(absent) > 0) {
+    abort_input("{.arg {absent}} {?is/are} absent but must be supplied.", frame)
+  }
+  call_core(name, arguments, frame)
+}
+
+call_core <- function(name, arguments, call) {
+  if ("seed" %in% names(arguments) && is.null(arguments$seed)) {
+    arguments$seed <- sample.int(.Machine$integer.max, 1)
+  }
+  core <- bridge(call)
+  outcome <- withCallingHandlers(
+    {
+      given <- Map(as_argument, arguments, names(arguments), list(call))
+      reticulate::py_to_r(core$call(name, given))
+    },
+    python.builtin.Exception = function(error) abort_python(error, call)
+  )
+  for (text in outcome$warnings) {
+    cli::cli_warn("{text}", class = "metabor_warning")
+  }
+  from_plain(outcome$value)
+}
+
+as_argument <- function(x, name, call) {
+  if (name == "preparation" && is.atomic(x) && !is.null(names(x))) {
+    x <- as.list(x)
+  }
+  if (is.atomic(x) && !name %in% by_id) {
+    names(x) <- NULL
+  }
+  if (is.character(x) && name %in% paths) {
+    x[] <- path.expand(x)
+  }
+  withCallingHandlers(
+    to_python(x),
+    metabor_unconvertible = function(error) {
+      abort_input("{.arg {name}} {conditionMessage(error)}", call)
+    }
+  )
+}
+
+to_python <- function(x) {
+  if (is.null(x) || is.function(x) || reticulate::is_py_object(x)) {
+    x
+  } else if (inherits(x, "SummarizedExperiment")) {
+    from_experiment(x)
+  } else if (rlang::is_bare_list(x)) {
+    from_list(x)
+  } else {
+    bridge()$receive(as_plain(x))
+  }
+}
+
+# A list with some names, such as list("tree", knn = ...), becomes ["tree", {"knn": ...}].
+from_list <- function(x) {
+  items <- lapply(x, to_python)
+  named <- rlang::have_name(x)
+  if (anyDuplicated(names(x)[named])) {
+    unconvertible("has the name {.val {names(x)[named][anyDuplicated(names(x)[named])]}} twice.")
+  }
+  if (all(named)) items else c(unname(items[!named]), if (any(named)) list(items[named]))
+}
+
+# The core takes it in the shape of an AnnData, which has its samples in rows.
+from_experiment <- function(x) {
+  values <- t(as.matrix(SummarizedExperiment::assay(x)))
+  annotations <- function(table) {
+    table <- as.data.frame(table, optional = TRUE)
+    to_python(table[vapply(table, is.atomic, NA)])
+  }
+  labels <- function(names, count) as.list(names %||% character(count))
+  reticulate::import("types", convert = FALSE)$SimpleNamespace(
+    X = to_python(unname(values)),
+    obs = annotations(SummarizedExperiment::colData(x)),
+    var = annotations(SummarizedExperiment::rowData(x)),
+    obs_names = labels(rownames(values), nrow(values)),
+    var_names = labels(colnames(values), ncol(values))
+  )
+}
+
+abort_input <- function(message, call, env = rlang::caller_env()) {
+  cli::cli_abort(message, class = "metabor_error", call = call, .envir = env)
+}
+
+abort_python <- function(error, call) {
+  # Reported as it stands: cli would read braces in a user's text as code, and rewrap it.
+  if (inherits(error, "metabo_r.errors.InputError")) {
+    rlang::abort(reticulate::py_str(error), "metabor_error", call = call, use_cli_format = FALSE)
+  }
+  text <- paste0(sub(".*\\.", "", class(error)[[1]]), ": ", reticulate::py_str(error))
+  cli::cli_abort(
+    c("Python failed.", x = "{text}", i = "{.run reticulate::py_last_error()} shows where."),
+    class = c("metabor_python_error", "metabor_error"),
+    call = call
+  )
+}

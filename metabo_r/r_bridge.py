@@ -1,0 +1,112 @@
+"""What the R package calls: any public function, with plain values going in and coming out."""
+
+import os
+import re
+import warnings
+from dataclasses import replace
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import numpy as np
+import pandas as pd
+
+import metabo_r
+from metabo_r.data.dataset import Dataset
+from metabo_r.data.text import texts
+from metabo_r.errors import InputError, listing
+from metabo_r.plain import Node, field_types, from_plain, to_plain
+from metabo_r.results import Result
+
+_R_TYPES = {bool: "logical", int: "integer", float: "double", str: "character"}
+_NOT_FIGURES = ("version", "equation", "_text")
+
+
+def call(name: str, arguments: dict[str, Any]) -> Node:
+    """Call a public function, and return its ``value`` and its ``warnings``."""
+    function = getattr(metabo_r, name)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        value = function(**arguments)
+    return {
+        "value": to_plain(os.fspath(value) if isinstance(value, os.PathLike) else value, _describe),
+        "warnings": list(dict.fromkeys(str(warning.message) for warning in caught)),
+    }
+
+
+def receive(plain: Any) -> Any:
+    """The value of an argument. A result or data set may have been edited since R got it."""
+    try:
+        value = from_plain(plain)
+        return _consistent(value) if isinstance(value, Dataset) else value
+    except (ValueError, TypeError) as error:
+        if plain["type"] != "object":
+            raise
+        advice = (
+            "Make a new one from the edited values with as_dataset(x, y)."
+            if plain["name"] == "Dataset"
+            else "Use the result as it was returned, and edit copies of its tables."
+        )
+        raise InputError(f"This {plain['name']} was edited, and {error}. {advice}") from error
+
+
+def _describe(value: Any) -> Node:
+    """What R needs to dispatch on an object and to print it with no Python."""
+    stems = (re.sub("(?<=.)Result$", "", kind.__name__) for kind in type(value).__mro__)
+    classes = ("metabor_" + re.sub("(?<=.)(?=[A-Z])", "_", stem).lower() for stem in stems)
+    printed = repr(value) if isinstance(value, Result | Dataset) else f"<{type(value).__name__}>"
+    return {"classes": list(dict.fromkeys(classes)), "printed": printed, "figures": _figures(value)}
+
+
+def _figures(value: Any) -> dict[str, str]:
+    """The R type of each field that is one number, a word or an interval, even where it is None."""
+    figures = {}
+    for name, hint in field_types(type(value)).items():
+        if get_origin(hint) in (Union, UnionType):
+            hint = get_args(hint)[0]
+        if name.endswith("_interval"):
+            hint = float
+        elif get_origin(hint) is Literal:
+            hint = type(get_args(hint)[0])
+        if hint in _R_TYPES and not name.endswith(_NOT_FIGURES):
+            figures[name] = _R_TYPES[hint]
+    return figures
+
+
+def _consistent(data: Dataset) -> Dataset:
+    """The data set with its edits, if they leave no doubt about which value is whose."""
+    if not all(isinstance(table, pd.DataFrame) for table in (data.x, data.samples, data.features)):
+        raise ValueError("x, samples and features must stay tables")
+    ids, names = data.samples.index, data.x.columns
+    if isinstance(ids, pd.RangeIndex) or ids.has_duplicates or names.has_duplicates:
+        raise ValueError("its sample ids or feature names are missing or repeated")
+    if others := [name for name, dtype in data.x.dtypes.items() if dtype != np.float64]:
+        raise ValueError(f"x has columns that are not numbers: {listing(others)}")
+    if np.isinf(data.x.to_numpy()).any():
+        raise ValueError("x has infinite values")
+    per_sample = {
+        name: _per_sample(name, value, ids)
+        for name in ("x", "y", "subject", "batch", "order", "covariates")
+        if (value := getattr(data, name)) is not None
+    }
+    if "y" in per_sample and (strangers := set(per_sample["y"]) - set(data.classes)):
+        raise ValueError(f"y has labels that are not in classes: {listing(sorted(strangers))}")
+    if not (names.equals(data.features.index) and names.equals(data.controls.columns)):
+        features = data.features.reindex(names).assign(feature=names)
+        data = replace(data, features=features, controls=data.controls.reindex(columns=names))
+    return replace(data, **per_sample)
+
+
+def _per_sample(name: str, value: Any, ids: pd.Index) -> pd.DataFrame | pd.Series:
+    if name not in ("x", "covariates"):
+        value = pd.Series(value, dtype=float if name == "order" else None)
+    elif not isinstance(value, pd.DataFrame):
+        raise ValueError(f"{name} must be a table")
+    if len(value) != len(ids):
+        raise ValueError(f"{name} has {len(value):,} samples where samples has {len(ids):,}")
+    if not (isinstance(value.index, pd.RangeIndex) or value.index.equals(ids)):
+        raise ValueError(f"{name} and samples no longer list the same ids in the same order")
+    if name in ("y", "subject", "batch"):
+        value = pd.Series(texts(value), name=value.name)
+        if (value == "").any():
+            raise ValueError(f"{name} has missing values")
+    return value.set_axis(ids)
