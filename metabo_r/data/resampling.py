@@ -181,9 +181,9 @@ def random_below(state: np.ndarray, bound: int) -> int:
     return np.int64(((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))  # type: ignore[return-value]
 
 
-def random_state(rng: np.random.Generator) -> np.ndarray:
+def random_state(rng: np.random.Generator, count: int = 1) -> np.ndarray:
     """The state that `random_below` advances inside a kernel."""
-    return rng.integers(2**64, size=1, dtype=np.uint64)
+    return rng.integers(2**64, size=count, dtype=np.uint64)
 
 
 @inlined

@@ -1,7 +1,8 @@
 """What forests find on shuffled labels, and the p-values that follow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -54,18 +55,20 @@ def _p_value(exceeding: Any, shuffles: int, published: bool) -> np.ndarray:
     return exceeding / shuffles if published else permutation_p_value(exceeding, shuffles)
 
 
-def tally(real: Forests, shuffled: Iterable[Forests], published: bool) -> Null:
+def tally(chunks: Iterator[Forests], published: bool) -> tuple[Forests, Null]:
+    """The real forest and its null, from `ForestGrower.grow_with_shuffles`."""
+    first = next(chunks)
+    real = first.take(slice(1))
     limits = real.importance[0] - _ROUNDING
     own, pooled = np.zeros((2, len(limits)), dtype=np.int64)
     accuracy, margin = [], []
     kept: list[np.ndarray] = []
-    for forests in shuffled:
+    for forests in chain([first.take(slice(1, None))], chunks):
         accuracy.append(forests.accuracy)
         margin.append(forests.margin)
         own += np.sum(forests.importance >= limits, axis=0)
         rising = np.sort(forests.importance, axis=None)
         pooled += len(rising) - np.searchsorted(rising, limits)
         kept += list(forests.importance[: _POOLED_FORESTS - len(kept)])
-    return Null(
-        published, np.concatenate(accuracy), np.concatenate(margin), own, pooled, np.array(kept)
-    )
+    scores = np.concatenate(accuracy), np.concatenate(margin)
+    return real, Null(published, *scores, own, pooled, np.array(kept))

@@ -25,7 +25,7 @@ class PairForests:
     table: pd.DataFrame
     kept: np.ndarray  # the columns that importances run over
     forests: list[Forests]
-    nulls: list[Null]  # empty without permutations
+    nulls: list[Null]
 
 
 def compare_pairs(
@@ -55,14 +55,13 @@ def compare_pairs(
         shape = (*sorted(design.subjects_per_class), len(design.y), design.strata.max())
         kinds.append(shape if len(pairs) > _PAIRS_TESTED_ALONE else (first, second))
 
-    def grow(number: int) -> tuple[Forests, Null | None]:
+    def grow(number: int) -> tuple[Forests, Null]:
         grower, purpose = whole.between(*pairs[number]), f"pair {pairs[number]}"
-        real, shuffles = grower.grow(run, purpose), ceil(permutations / kinds.count(kinds[number]))
-        shuffled = grower.grow_permuted(shuffles, run, "", purpose)
-        return real, tally(real, shuffled, study.published) if shuffles else None
+        shuffles = ceil(permutations / kinds.count(kinds[number]))
+        return tally(grower.grow_with_shuffles(shuffles, run, "", purpose), study.published)
 
     grown = run.map(grow, range(len(pairs)), "Forests for class pairs")
-    forests, nulls = [real for real, _ in grown], [null for _, null in grown if null]
+    forests, nulls = [real for real, _ in grown], [null for _, null in grown]
     table = pd.DataFrame(
         {
             "a": [classes[first] for first, _ in pairs],
@@ -73,7 +72,7 @@ def compare_pairs(
             "q_value": np.nan,
         }
     )
-    if nulls:
+    if permutations:
         pooled = {
             kind: np.concatenate(
                 [null.margin for null, own in zip(nulls, kinds, strict=True) if own == kind]

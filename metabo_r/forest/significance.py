@@ -68,13 +68,11 @@ def forest_significance(
     prepared, n = study.prepare_blind(), len(study.x)
     x, balanced = prepared.filled(study.x), not study.published
     grower = ForestGrower(x, study.design, trees=trees, balanced=balanced)
-    [real] = run.map(grower.grow, [run], "Growing the forest")
-    shuffled = grower.grow_permuted(permutations, run, "Forests on shuffled labels")
-    null = tally(real, shuffled, study.published)
+    chunks = grower.grow_with_shuffles(permutations, run, "Forests on shuffled labels")
+    real, null = tally(chunks, study.published)
 
     test_accuracy, test_margin = None, None
     if tested:
-        # The same seed grows the same trees again, now with the test samples passing through.
         test_x = prepared.filled(tested.x)
         again = ForestGrower(x, study.design, trees=trees, balanced=balanced, test=test_x)
         shares = run.map(again.grow, [run], "Scoring the test set")[0].shares[0, n:]

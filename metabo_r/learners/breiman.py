@@ -11,15 +11,17 @@ from scipy.stats import rankdata
 
 from metabo_r.data.resampling import Design, random_state
 from metabo_r.errors import InputError
-from metabo_r.learners import breiman_kernel as kernel
+from metabo_r.learners import breiman_kernel as general
+from metabo_r.learners import breiman_small_kernel as small
 from metabo_r.learners.lanes import WIDTH
 from metabo_r.runtime import Run, checkpoint
 
 _TREES_PER_SHUFFLE = 32  # so few that two features seldom share a window twice
+_TREES_PER_CALL = 2048  # of the kernel for small data
 _LARGEST_CHUNK = 32  # forests that share one shuffled copy of the ranks
 _WORK_PER_CALL = 20_000  # rows times forests: keeps a kernel call under about a second
 
-_sorting_networks = lru_cache(maxsize=8)(kernel.sorting_networks)
+_sorting_networks = lru_cache(maxsize=8)(general.sorting_networks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,9 @@ class Forests:
     importance: np.ndarray  # (forests, features): mean fall in out-of-bag accuracy, unscaled
     accuracy: np.ndarray
     margin: np.ndarray
+
+    def take(self, forests: slice) -> "Forests":
+        return Forests(*(array[forests].copy() for array in vars(self).values()))
 
 
 def sample_margins(shares: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -67,9 +72,9 @@ class ForestGrower:
         importance: bool = True,
         test: np.ndarray | None = None,
     ) -> None:
-        if design.n_classes > kernel.MOST_CLASSES:
+        if design.n_classes > general.MOST_CLASSES:
             raise InputError(
-                f"A forest takes up to {kernel.MOST_CLASSES} classes, got {design.n_classes}."
+                f"A forest takes up to {general.MOST_CLASSES} classes, got {design.n_classes}."
             )
         self.design, self.trees, self.balanced = design, trees, balanced
         self._values = np.ascontiguousarray((x if test is None else np.vstack([x, test])).T)
@@ -84,58 +89,68 @@ class ForestGrower:
         pair._values, pair._ranks = self._values.take(rows, axis=1), self._ranks[rows]
         return pair
 
-    def weights(self, y: np.ndarray) -> np.ndarray:
-        return self.design.score_weights(y) if self.balanced else np.full(len(y), 1 / len(y))
-
     def grow(self, run: Run, purpose: str = "forest") -> Forests:
         """The forest on the real labels."""
-        return self._grow(self.design.y[None], run, purpose, 0)
+        return self._grow(self.design.y[None], run, purpose, 0, None)
 
-    def grow_permuted(
+    def grow_with_shuffles(
         self, permutations: int, run: Run, stage: str, purpose: str = "forest"
     ) -> Iterator[Forests]:
-        """A new forest for each of `Design.permutations`, in chunks and on all threads."""
-        size = int(np.clip(_WORK_PER_CALL // len(self._ranks), 1, _LARGEST_CHUNK))
+        """Chunks of forests: the very first on the real labels, the rest on permutations.
+
+        All are grown alike and share their draws of candidate features, so that the real forest is
+        exchangeable with the others and a permutation test is exact.
+        """
+        n, table = self._values.shape[1], None
+        size = int(np.clip(_WORK_PER_CALL // n, 1, _LARGEST_CHUNK))
+        fits_a_word = self.design.n_classes == 2 and n == len(self._ranks) <= small.MOST_ROWS
+        if fits_a_word and permutations >= WIDTH // 2:
+            size, table = WIDTH, small.sort_features(self._values)
 
         def chunk(first: int) -> Forests:
             rng = run.rng(f"{purpose} labels", first)
-            labels = self.design.permutations(min(size, permutations - first), rng)
-            return self._grow(labels, run, purpose, first + 1)
+            labels = self.design.permutations(min(size, permutations + 1 - first), rng)
+            if not first:
+                labels[0] = self.design.y
+            return self._grow(labels, run, purpose, first, table)
 
-        return run.stream(chunk, range(0, permutations, size), stage)
+        return run.stream(chunk, range(0, permutations + 1, size), stage)
 
-    def _grow(self, labels: np.ndarray, run: Run, purpose: str, stream: int) -> Forests:
-        (n, p), rng = self._ranks.shape, run.rng(f"{purpose} trees", stream)
-        candidates = isqrt(p)
-        plans = [self.design.relabel(y).bootstrap_plan(self.balanced) for y in labels]
+    def _grow(
+        self, labels: np.ndarray, run: Run, purpose: str, stream: int, table: small.Sorted | None
+    ) -> Forests:
+        design, (n, p) = self.design, self._ranks.shape
+        plans = [design.relabel(y).bootstrap_plan(self.balanced) for y in labels]
         pooled_subjects, pools = (np.stack(part) for part in zip(*plans, strict=True))
-        weights = np.stack([self.weights(y) for y in labels])
-        states = np.stack([random_state(rng) for _ in labels])
-        votes = np.zeros((len(labels), self._values.shape[1], self.design.n_classes), np.int32)
+        weights = np.stack(
+            [design.score_weights(y) if self.balanced else np.ones(n) for y in labels]
+        )
+        states = random_state(run.rng(f"{purpose} trees", stream), len(labels))[:, None]
+        votes = np.zeros((len(labels), self._values.shape[1], design.n_classes), np.int32)
         importance = np.zeros((len(labels), self._importances))
-        shuffled = np.empty((n, p + candidates + WIDTH), dtype=np.int16)
-        # Real and permuted labels see the same shuffles, so the test stays exact.
-        shuffles = run.rng(f"{purpose} columns")
-        for grown in range(0, self.trees, _TREES_PER_SHUFFLE):
+        forests = (
+            design.subject,
+            labels,
+            weights,
+            pooled_subjects,
+            pools,
+            states,
+            votes,
+            importance,
+        )
+        candidates, draws = isqrt(p), run.rng(f"{purpose} columns")
+        step = _TREES_PER_CALL if table else _TREES_PER_SHUFFLE
+        for grown in range(0, self.trees, step):
             checkpoint()
-            columns = np.resize(shuffles.permutation(p), shuffled.shape[1])
-            kernel.shuffle_columns(self._ranks, columns, shuffled)
-            kernel.grow_forests(
-                self._values,
-                shuffled,
-                columns,
-                candidates,
-                min(_TREES_PER_SHUFFLE, self.trees - grown),
-                *_sorting_networks(n),
-                self.design.subject,
-                labels,
-                weights,
-                pooled_subjects,
-                pools,
-                states,
-                votes,
-                importance,
-            )
+            trees = min(step, self.trees - grown)
+            if table:
+                small.grow_small_forests(table, candidates, trees, random_state(draws), *forests)
+            else:
+                columns = np.resize(draws.permutation(p), p + candidates + WIDTH)
+                ranks = general.shuffled_columns(self._ranks, columns)
+                general.grow_forests(
+                    self._values, ranks, columns, candidates, trees, *_sorting_networks(n), *forests
+                )
         shares = votes / np.maximum(votes.sum(axis=-1, keepdims=True), 1)
         accuracy, margin = judge(shares[:, :n], labels, weights)
         return Forests(labels, shares, importance / self.trees, accuracy, margin)

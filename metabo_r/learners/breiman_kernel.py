@@ -55,11 +55,13 @@ def sorting_networks(largest: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def shuffle_columns(ranks: np.ndarray, columns: np.ndarray, shuffled: np.ndarray) -> None:
-    """``shuffled[:] = ranks[:, columns]``, several times faster than numpy's."""
+def shuffled_columns(ranks: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """``ranks[:, columns]``, several times faster than numpy's."""
+    shuffled = np.empty((len(ranks), len(columns)), dtype=ranks.dtype)
     for row in range(ranks.shape[0]):
         for place in range(len(columns)):
             shuffled[row, place] = ranks[row, np.uint64(columns[place])]
+    return shuffled
 
 
 @inlined

@@ -90,6 +90,16 @@ def repeat(_: Any, scalar: Any) -> Any:
     return lanes(scalar), build
 
 
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a scalar int64."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), build
+
+
 def _selection(comparison: str) -> Any:
     @intrinsic
     def select(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:

@@ -30,7 +30,7 @@ def _row_space(training: Training) -> tuple[np.ndarray, np.ndarray | None]:
 
     def rotate() -> tuple[np.ndarray, np.ndarray | None]:
         if training.x.shape[1] <= len(training.x) or not training.x.any():
-            return training.x, None
+            return np.ascontiguousarray(training.x), None
         variance, axes = np.linalg.eigh(training.gram)
         real = variance > 1e-12 * variance[-1]
         lengths = np.sqrt(variance[real])

@@ -2,8 +2,10 @@
 
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,9 +39,12 @@ class Part:
         if scaled not in self._forms:
             prepare = self.preparation.scaled if scaled else self.preparation.filled
             x, design = self.study.x, self.study.design.take(self.train)
-            training = Training(np.ascontiguousarray(prepare(x[self.train])), design)
+            training = Training(prepare(x[self.train]), design)
             self._forms[scaled] = training, prepare(x[self.test])
         return self._forms[scaled]
+
+    def forget(self, scaled: bool) -> None:
+        self._forms.pop(scaled, None)
 
     def fit(
         self, learner: Learner, settings: Settings, rng: np.random.Generator
@@ -90,6 +95,31 @@ class SplitFit:
         )
 
 
+_shared_fits: ContextVar[dict[object, list[SplitFit]]] = ContextVar("shared fits")
+
+
+@contextmanager
+def sharing_fits() -> Iterator[None]:
+    """Within this, `tune_outer_folds` does the same work on the same data only once."""
+    token = _shared_fits.set({})
+    try:
+        yield
+    finally:
+        _shared_fits.reset(token)
+
+
+def tune_outer_folds(
+    study: Study, learners: Sequence[Learner], splits: Sequence[Split], trials: int, run: Run
+) -> list[SplitFit]:
+    """The tuning that the benchmark and the minimal panel have in common."""
+    work = (study.data, study.protocol, study.preparation, trials, run.seed)
+    key = (*work, *(learner.name for learner in learners), *(test.tobytes() for _, test in splits))
+    known = _shared_fits.get({})
+    if key not in known:
+        known[key] = fit_splits(study, learners, splits, trials, run, "Tuning models")
+    return known[key]
+
+
 def fit_splits(
     study: Study,
     learners: Sequence[Learner],
@@ -100,14 +130,16 @@ def fit_splits(
 ) -> list[SplitFit]:
     """Tune and fit each learner on each split. ``stage`` also names the random streams."""
     arenas = [
-        _Arena(study, split, run.rng(stage, number), len(learners))
+        _Arena(study, split, run.rng(stage, number), learners)
         for number, split in enumerate(splits)
     ]
 
     def tune(task: tuple[int, Learner]) -> Fit:
         number, learner = task
-        with arenas[number].opened() as (outer, inner):
-            return _tune(learner, outer, inner, trials, run.rng(f"{stage} {learner.name}", number))
+        with arenas[number].opened(learner.scaled):
+            return _tune(
+                learner, arenas[number], trials, run.rng(f"{stage} {learner.name}", number)
+            )
 
     tasks = [(number, learner) for number in range(len(splits)) for learner in learners]
     with quiet_fitting():
@@ -116,7 +148,7 @@ def fit_splits(
         SplitFit(
             train=train,
             test=test,
-            preparation=arena.preparation,
+            preparation=arena.parts[0].preparation,
             fits={learner.name: next(fits) for learner in learners},
         )
         for arena, (train, test) in zip(arenas, splits, strict=True)
@@ -144,58 +176,53 @@ def answer_weights(study: Study, design: Design, splits: Sequence[Split]) -> lis
 
 
 class _Arena:
-    """The prepared parts of one outer split, which its learners share and the last one frees."""
+    """The prepared parts of one outer split. Its learners share them, and the last frees them."""
 
-    preparation: FittedPreparation
-
-    def __init__(self, study: Study, split: Split, rng: np.random.Generator, users: int) -> None:
-        self._study, self._split, self._rng, self._users = study, split, rng, users
+    def __init__(
+        self, study: Study, split: Split, rng: np.random.Generator, learners: Sequence[Learner]
+    ) -> None:
+        self._study, self._split, self._rng = study, split, rng
+        self._waiting = Counter(learner.scaled for learner in learners)
         self._lock = threading.Lock()
-        self._parts: tuple[Part, list[tuple[Part, np.ndarray]]] | None = None
+        self.parts: list[Part] = []  # the outer part, then the inner ones
+        self.weights = np.zeros(0)  # of the inner parts' test rows, end to end
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[Part, list[tuple[Part, np.ndarray]]]]:
+    def opened(self, scaled: bool) -> Iterator[None]:
         with self._lock:
-            parts = self._parts = self._parts or self._prepare()
-            self._users -= 1
-            if not self._users:
-                self._parts = None
-        yield parts
+            if not self.parts:
+                self._prepare()
+        yield
+        with self._lock:
+            self._waiting[scaled] -= 1
+            if not self._waiting[scaled]:
+                for part in self.parts:
+                    part.forget(scaled)
+            if not self._waiting.total():
+                del self.parts[1:]
 
-    def _prepare(self) -> tuple[Part, list[tuple[Part, np.ndarray]]]:
+    def _prepare(self) -> None:
         study, rows = self._study, self._split[0]
         design = study.design.take(rows)
         if study.published:
             folds = published_folds(design.y, INNER_FOLDS)
         else:
             folds = design.folds(INNER_FOLDS, self._rng)
-        inner = [
-            (Part(study, (rows[train], rows[test])), weights)
-            for (train, test), weights in zip(
-                folds, answer_weights(study, design, folds), strict=True
-            )
-            if len(np.unique(design.y[train])) > 1
-        ]
-        outer = Part(study, self._split)
-        self.preparation = outer.preparation
-        return outer, inner
+        folds = [(train, test) for train, test in folds if len(np.unique(design.y[train])) > 1]
+        self.weights = np.concatenate(answer_weights(study, design, folds))
+        splits = [self._split, *((rows[train], rows[test]) for train, test in folds)]
+        self.parts = [Part(study, split) for split in splits]
 
 
-def _tune(
-    learner: Learner,
-    outer: Part,
-    inner: list[tuple[Part, np.ndarray]],
-    trials: int,
-    rng: np.random.Generator,
-) -> Fit:
-    y = np.concatenate([outer.study.design.y[part.test] for part, _ in inner])
-    weights = np.concatenate([weights for _, weights in inner])
+def _tune(learner: Learner, arena: _Arena, trials: int, rng: np.random.Generator) -> Fit:
+    (outer, *inner), weights = arena.parts, arena.weights
+    y = np.concatenate([outer.study.design.y[part.test] for part in inner])
     best_score, best_decisions, failure = -1.0, None, None
 
     def score(settings: Settings) -> float:
         nonlocal best_score, best_decisions, failure
         try:
-            decisions = np.concatenate([part.fit(learner, settings, rng)[1] for part, _ in inner])
+            decisions = np.concatenate([part.fit(learner, settings, rng)[1] for part in inner])
         except (ValueError, ArithmeticError) as error:  # some settings cannot be fitted
             failure = error
             return 0.0

@@ -51,10 +51,8 @@ def signal_p_value(study: Study, run: Run, permutations: int = 499) -> float:
     grower = ForestGrower(
         preparation.filled(study.x), design, trees=_TREES, balanced=True, importance=False
     )
-    stage = "Testing for a signal"
-    real = run.map(lambda _: probes(grower.grow(run, "signal")), [0], stage)
-    shuffled = map(probes, grower.grow_permuted(permutations, run, stage, "signal"))
-    table = np.vstack([*real, *shuffled])
+    chunks = grower.grow_with_shuffles(permutations, run, "Testing for a signal", "signal")
+    table = np.vstack([probes(forests) for forests in chunks])
     spread = table.std(axis=0)
     best = np.max((table - table.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf), axis=1)
     return float(permutation_p_value(np.sum(best[1:] >= best[0] - 1e-9), permutations))

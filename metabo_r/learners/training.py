@@ -15,7 +15,8 @@ class Training:
     """Samples of two classes, with nothing missing. A search fits hundreds of models to each."""
 
     def __init__(self, x: np.ndarray, design: Design) -> None:
-        self.x, self.design = x, design
+        self.columns = np.array(x.T, dtype=np.float64, order="C")  # each feature is contiguous
+        self.x, self.design = self.columns.T, design
         self.signs = 2.0 * design.y - 1
         self._shared: dict[object, Any] = {}
 
@@ -29,11 +30,6 @@ class Training:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
-
-    @cached_property
-    def columns(self) -> np.ndarray:
-        """(features, rows), so that each feature is contiguous."""
-        return np.array(self.x.T, dtype=np.float64, order="C")
 
     @cached_property
     def order(self) -> np.ndarray:

@@ -34,8 +34,12 @@ def test_the_networks_sort(size):
 
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
-@pytest.mark.parametrize(("classes", "n", "p"), [(2, 50, 400), (4, 120, 12)])
-def test_votes_and_importance_match_random_forest(tmp_path, classes, n, p):
+@pytest.mark.parametrize(
+    ("classes", "n", "p", "shuffles"),
+    [(2, 50, 400, 0), (4, 120, 12, 0), (2, 50, 400, 15), (2, 64, 5, 15)],
+    ids=["two classes", "four classes", "side by side", "side by side, a full word"],
+)
+def test_votes_and_importance_match_random_forest(tmp_path, classes, n, p, shuffles):
     rng = np.random.default_rng(0)
     y = np.arange(n) % classes
     x = np.maximum(rng.normal(size=(n, p)) + 2 * np.eye(classes, p)[y], -0.5).round(2)
@@ -43,7 +47,8 @@ def test_votes_and_importance_match_random_forest(tmp_path, classes, n, p):
     printed = subprocess.check_output(["Rscript", "-e", IN_R, tmp_path / "table.txt"], text=True)
     votes, importance = np.split(np.array(printed.split(), dtype=float), [n * classes])
     votes = votes.reshape(classes, n).T
-    ours = ForestGrower(x, Design.independent(y), trees=8000, balanced=False).grow(RUN)
+    grower = ForestGrower(x, Design.independent(y), trees=8000, balanced=False)
+    [ours] = grower.grow_with_shuffles(shuffles, RUN, "")
     assert ours.shares[0] == pytest.approx(votes, abs=0.06)
     assert ours.margin[0] == pytest.approx(judge(votes, y, np.ones(n))[1], abs=0.01)
     assert ours.importance[0] == pytest.approx(importance, abs=0.002, rel=0.15)
@@ -60,6 +65,20 @@ def test_with_one_subject_a_tree_is_scikit_learns(classes):
     )
     called = grower.grow(RUN).shares[0, 90:].argmax(axis=1)
     assert (called == DecisionTreeClassifier().fit(x, y).predict(new)).all()
+
+
+def test_both_kernels_grow_the_same_forests_on_every_lane():
+    rng = np.random.default_rng(1)
+    subject = np.arange(44) // 2
+    design = Design((subject < 8) * 1, subject, subject % 2, 2)
+    x = np.maximum(rng.normal(size=(44, 9)) + rng.normal(size=(22, 9))[subject], 0).round(1)
+    x[:, 0] = 1
+    grower = ForestGrower(x, design, trees=6000, balanced=True)
+    [small] = grower.grow_with_shuffles(15, RUN, "")
+    for lane, y in enumerate(small.labels):
+        general = ForestGrower(x, design.relabel(y), trees=6000, balanced=True).grow(RUN)
+        assert small.shares[lane] == pytest.approx(general.shares[0], abs=0.06)
+        assert small.importance[lane] == pytest.approx(general.importance[0], abs=0.006)
 
 
 def test_margin_and_accuracy_by_hand():
