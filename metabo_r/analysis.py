@@ -24,7 +24,7 @@ from metabo_r.forest.result import ForestResult
 from metabo_r.forest.shared import SharedSignals, shared_signals
 from metabo_r.forest.significance import forest_significance
 from metabo_r.learners.catalogue import Models, resolve_models
-from metabo_r.learners.portable import Predictor
+from metabo_r.learners.nested import sharing_fits
 from metabo_r.panel.minimal import minimal_panel
 from metabo_r.panel.results import MinimalPanelResult, PanelResult
 from metabo_r.panel.selection import select_panel
@@ -65,15 +65,11 @@ class Analysis(Result):
     pairs: pd.DataFrame
     tasks: dict[str, BenchmarkResult]
 
-    @property
-    def predictor(self) -> Predictor | None:
-        """What `predict` applies: the model of ``panel``."""
-        return self.panel.predictor if self.panel else None
-
-    def why_no_predictor(self) -> str:
-        if self.panel:
-            return self.panel.why_no_predictor()
-        return "The analysis holds no panel. Give its benchmark or its minimal_panel instead."
+    def predicting_part(self) -> Result:
+        """What `predict` and `validate_panel` apply: the first of these that ran."""
+        if part := self.panel or self.minimal_panel or self.benchmark:
+            return part
+        raise InputError("This analysis holds no model to apply. Run it with the panel workflow.")
 
     def findings(self) -> list[str]:
         return [
@@ -162,8 +158,13 @@ def analyze(
         "permutations": min(permutations, _PAIR_PERMUTATIONS),
     }
     parts: dict[str, Any] = {"design": check_design(data)}
-    if "benchmark" in chosen and not many:
-        parts["benchmark"] = benchmark_models(data, **tuned, **shared)
+    with sharing_fits():
+        if "benchmark" in chosen and not many:
+            parts["benchmark"] = benchmark_models(data, **tuned, **shared)
+        if "minimal_panel" in chosen:
+            parts["minimal_panel"] = minimal_panel(
+                data, preparation=preparation, **tuned, **running
+            )
     if "forest" in chosen:
         parts["forest"] = forest_significance(
             data, trees=trees, permutations=permutations, **shared
@@ -172,8 +173,6 @@ def analyze(
         parts["ions"] = group_ions(parts["forest"], **running)
     if "panel" in chosen:
         parts["panel"] = select_panel(data, repeats=repeats, **tested, **shared)
-    if "minimal_panel" in chosen:
-        parts["minimal_panel"] = minimal_panel(data, preparation=preparation, **tuned, **running)
     if "margin_map" in chosen:
         parts["margin_map"] = margin_map(data, **paired)
     if "shared_signals" in chosen:

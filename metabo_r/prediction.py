@@ -79,7 +79,7 @@ def predict(result: Result, newdata: NewData) -> pd.DataFrame:
     Parameters
     ----------
     result
-        Of `select_panel`, `minimal_panel` or `benchmark_models`.
+        Of `select_panel`, `minimal_panel` or `benchmark_models`; or of `analyze`, for its panel.
     newdata
         A `Dataset` with or without labels, a DataFrame, one sample as a Series, or a file.
 
@@ -89,7 +89,7 @@ def predict(result: Result, newdata: NewData) -> pd.DataFrame:
         ``sample``, ``prediction`` and ``probability``: that of the positive class or, with more
         than two classes, of the one predicted. It takes the classes as equally common.
     """
-    predictor = _predictor(result)
+    result, predictor = _with_predictor(result)
     data, left_out = _as_data(newdata, False, predictor)
     x = _training_columns(predictor, data)
     for note in (*left_out, *_cautions(result, predictor, x, data.x.index)):
@@ -126,7 +126,7 @@ def validate_panel(
         ``score``, ``score_interval``, ``metrics``, ``by_class``, ``roc``, ``calibration``,
         ``predictions`` and ``features``.
     """
-    predictor = _predictor(result)
+    result, predictor = _with_predictor(result)
     use = Use.checked(
         result.settings.get("specificity", 0.9) if specificity is None else specificity,
         result.settings.get("prevalence") if prevalence is None else prevalence,
@@ -166,7 +166,9 @@ def validate_panel(
     )
 
 
-def _predictor(result: Any) -> Predictor:
+def _with_predictor(result: Any) -> tuple[Result, Predictor]:
+    if hasattr(result, "predicting_part"):  # an analysis
+        result = result.predicting_part()
     if not hasattr(result, "predictor"):
         raise InputError(
             "result must come from select_panel, minimal_panel or benchmark_models, got "
@@ -174,7 +176,7 @@ def _predictor(result: Any) -> Predictor:
         )
     if result.predictor is None:
         raise InputError(f"This result cannot predict. {result.why_no_predictor()}")
-    return result.predictor
+    return result, result.predictor
 
 
 def _as_data(newdata: Any, target: Any, predictor: Predictor) -> tuple[Dataset, list[str]]:

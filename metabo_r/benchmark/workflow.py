@@ -18,7 +18,7 @@ from metabo_r.data.scoring import balanced_score, difference_interval
 from metabo_r.data.study import Protocol, Study, open_study
 from metabo_r.errors import check_count
 from metabo_r.learners.catalogue import Learner, Models, resolve_models
-from metabo_r.learners.nested import Fit, SplitFit, fit_splits
+from metabo_r.learners.nested import Fit, SplitFit, fit_splits, tune_outer_folds
 from metabo_r.learners.signal_test import signal_p_value
 from metabo_r.results import table
 from metabo_r.runtime import Progress, Run
@@ -81,7 +81,7 @@ def benchmark_models(
     outer = outer_splits(study, splits, run)
 
     screen = screen_splits(outer, run)
-    fits = fit_splits(study, learners, outer.splits, trials, run, "Tuning models")
+    fits = tune_outer_folds(study, learners, outer.splits, trials, run)
     scores = _model_scores(outer, fits)
     if study.published:
         champion = scores["model"].iloc[0]

@@ -12,7 +12,7 @@ from metabo_r.data.resampling import Split
 from metabo_r.data.study import Study, open_study
 from metabo_r.errors import check_count, check_number
 from metabo_r.learners.catalogue import Models, resolve_models
-from metabo_r.learners.nested import fit_splits
+from metabo_r.learners.nested import tune_outer_folds
 from metabo_r.panel.description import describe
 from metabo_r.panel.discriminant import class_scores
 from metabo_r.panel.gate import Gate
@@ -76,13 +76,13 @@ def minimal_panel(
     largest = min(check_count("max_size", max_size, 1, _LARGEST), study.x.shape[1])
     learners, trials = resolve_models(models), check_count("trials", trials)
     gate, use = Gate.checked(permutations, alpha), Use.checked(specificity, prevalence, 2)
-    tests = study.design.folds(check_count("splits", splits, 2), run.rng("panel splits"))
+    tests = study.design.folds(check_count("splits", splits, 2), run.rng("outer folds"))
     batches = study.design.batch_splits()
 
     with single_threaded_blas():
         champions = [
             (fit.champion.inner_score, class_scores(fit.champion.decision))
-            for fit in fit_splits(study, learners, tests, trials, run, "Tuning the full models")
+            for fit in tune_outer_folds(study, learners, tests, trials, run)
         ]
         every_split = [*tests, *batches.values()]
         trained = within_memory(run, study).map(
