@@ -18,13 +18,23 @@ class Covering(NamedTuple):
 
 
 @inlined
-def _running_extremes(order: np.ndarray, feature: int, utility: np.ndarray) -> tuple[float, float]:
-    """The lowest and highest running sum of ``utility`` along a feature, ties in value aside."""
-    total, lowest, highest = 0.0, 0.0, 0.0
-    for place in range(np.uint64(order.shape[1])):
-        total += utility[order[feature, place]]
-        lowest, highest = min(lowest, total), max(highest, total)
-    return lowest, highest
+def _utility_bounds(
+    order: np.ndarray, features: np.ndarray, utility: np.ndarray, total: float, bounds: np.ndarray
+) -> None:
+    """Per feature, the best utility of any rule if no values were tied. Most need no closer look.
+
+    Features go in twos, since one running sum alone keeps the processor waiting on each addition.
+    """
+    for first in range(0, len(features), 2):
+        second = min(first + 1, len(features) - 1)
+        a, b = np.uint64(features[first]), np.uint64(features[second])
+        sum_a = low_a = high_a = sum_b = low_b = high_b = 0.0
+        for place in range(np.uint64(order.shape[1])):
+            sum_a += utility[order[a, place]]
+            sum_b += utility[order[b, place]]
+            low_a, high_a = min(low_a, sum_a), max(high_a, sum_a)
+            low_b, high_b = min(low_b, sum_b), max(high_b, sum_b)
+        bounds[first], bounds[second] = max(high_a, total - low_a), max(high_b, total - low_b)
 
 
 @kernel
@@ -47,7 +57,7 @@ def grow_rules(
     for row in range(n):
         net[row] = -covering.positive * signs[row] * weights[row]
         utility[row] = net[row] * (covering.penalty if net[row] < 0 else 1.0)
-    node, free, rules = root, root + 1, 0
+    node, free, rules, bounds = root, root + 1, 0, np.empty(len(features))
     while rules < covering.rules:
         all_utility, all_net, in_play, negatives = 0.0, 0.0, 0.0, 0
         for row in range(n):
@@ -59,9 +69,9 @@ def grow_rules(
             break
         tied = _ROUNDING * in_play
         best, best_net, best_feature, threshold, keeps_high = -np.inf, 0.0, -1, 0.0, False
-        for feature in features:
-            lowest, highest = _running_extremes(order, feature, utility)
-            if max(highest, all_utility - lowest) < best - tied:
+        _utility_bounds(order, features, utility, all_utility, bounds)
+        for index, feature in enumerate(features):
+            if bounds[index] < best - tied:
                 continue
             low_utility, low_net, seen = 0.0, 0.0, False
             for place in range(n):

@@ -93,7 +93,7 @@ def grow_tree(
     """
     values, lists, features, pending = work.values, work.lists, work.features, work.pending
     (p, n), ridge, state = values.shape, growth.ridge, work.state
-    used = 0
+    leans, used = np.empty(n), 0
     for row in range(n):
         work.goes_left[row] = h[row] > 0
         used += h[row] > 0
@@ -107,34 +107,37 @@ def grow_tree(
         end, depth = pending[node, 2], pending[node, 3]
         sums = _sums(work, layer, begin, end, g, h)
         target, mass, ceiling = sums
-        unsplit = target * target / (mass + ridge)
-        best = unsplit + _LEAST_RIDGE_GAIN if ridge else -1.0
-        best_feature, middle = np.int64(-1), np.int64(0)
+        # A split scores shared + span * lean² / (left mass * right mass), where the lean is how far
+        # the left side's G lies from its share. The masses here include the ridge.
+        span = mass + 2 * ridge
+        shared, unsplit = target * target / span, target * target / (mass + ridge)
+        best = (unsplit + _LEAST_RIDGE_GAIN - shared) / span if ridge else -1.0
+        perfect = (ceiling - shared) / span * (1 - _ROUNDING)
         least_mass = max(growth.least_mass, _ROUNDING * mass) + ridge
+        best_feature, middle = np.int64(-1), np.int64(0)
+        for place in range(begin, end):
+            row = lists[layer, 0, place]
+            leans[row] = g[row] - h[row] * target / span
         for drawn in range(p if _can_split(growth, depth, end - begin, sums) else 0):
             # Like scikit-learn, look past the quota while every candidate has been constant.
-            if best_feature >= 0 and (drawn >= growth.candidates or best >= ceiling):
+            if best_feature >= 0 and (drawn >= growth.candidates or best >= perfect):
                 break
-            other = drawn + random_below(state, p - drawn)
+            other = np.uint64(drawn + random_below(state, p - drawn))
             feature = np.uint64(features[other])
             features[other], features[drawn] = features[drawn], feature
-            left_target, left_mass = 0.0, ridge
+            lean, left_mass = -ridge * target / span, ridge
             for place in range(np.uint64(begin), np.uint64(end - 1)):
                 row = lists[layer, feature, place]
-                left_target += g[row]
+                lean += leans[row]
                 left_mass += h[row]
-                right_target, right_mass = target - left_target, mass + 2 * ridge - left_mass
-                score = (
-                    left_target * left_target * right_mass + right_target * right_target * left_mass
-                )
                 # Comparing across the fraction saves a division; the other tests are seldom run.
                 if (
-                    score > best * (left_mass * right_mass)
-                    and min(left_mass, right_mass) >= least_mass
+                    lean * lean > best * left_mass * (span - left_mass)
+                    and min(left_mass, span - left_mass) >= least_mass
                     and values[feature, row]
                     < values[feature, lists[layer, feature, place + np.uint64(1)]]
                 ):
-                    best = score / (left_mass * right_mass) * (1 + _ROUNDING)
+                    best = lean * lean / (left_mass * (span - left_mass)) * (1 + _ROUNDING)
                     best_feature, middle = np.int64(feature), np.int64(place) + 1
         if best_feature < 0:
             bend = ridge
@@ -147,7 +150,8 @@ def grow_tree(
         threshold = below / 2 + values[best_feature, lists[layer, best_feature, middle]] / 2
         if threshold == values[best_feature, lists[layer, best_feature, middle]]:
             threshold = below
-        write_split(nodes, root + node, best_feature, threshold, root + grown, best - unsplit)
+        gain = shared + span * best - unsplit
+        write_split(nodes, root + node, best_feature, threshold, root + grown, gain)
         for place in range(begin, end):
             work.goes_left[lists[layer, best_feature, place]] = place < middle
         next_layer, splits_again = 2 if layer == 1 else 1, False

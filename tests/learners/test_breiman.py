@@ -16,7 +16,8 @@ RUN = Run(1, 1, False)
 IN_R = """
 table <- as.matrix(read.table(commandArgs(TRUE)))
 set.seed(1)
-forest <- randomForest::randomForest(table[, -1], factor(table[, 1]), ntree = 4000, importance = TRUE)
+y <- factor(table[, 1])
+forest <- randomForest::randomForest(table[, -1], y, ntree = 4000, importance = TRUE)
 importance <- randomForest::importance(forest, type = 1, scale = FALSE)
 cat(forest$votes, importance)
 """
