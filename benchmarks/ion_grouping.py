@@ -140,6 +140,7 @@ def print_accuracy(seeds=range(100, 110)):
             (60, 18, None),
             (60, 18, 40),
             (60, 8, None),
+            (60, 50, None),
             (200, 18, None),
         ):
             options = {"nominal": nominal, "metabolites": metabolites, "per_class": per_class}

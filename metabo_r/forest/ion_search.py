@@ -19,6 +19,8 @@ from metabo_r.forest.ion_table import Rules
 _PRIOR = 0.1  # that a best partner is one given, common ion of the same metabolite
 _MZ_SPAN = 500  # daltons over which an unrelated partner could lie
 _CHANCE_PENALTY = 200  # places lost for each partner that chance would give
+_CLOSEST = 0.97  # correlations above this are equally good
+_FREE_GAP, _GAP_PENALTY = 0.6, 3  # in Fisher's z below the best partner, and per unit beyond
 _LEAST_DALTONS = 0.001
 _LIGHTEST = 15  # neutral mass
 _HEAVIEST_ISOTOPE = 4
@@ -80,7 +82,7 @@ class Search:
         self.charge, self.log_weight = rules.charge.tolist(), rules.log_weight.tolist()
         self.adducts: dict[tuple[int, int], list[Link]] = defaultdict(list)  # by feature and rule
         self.isotopes: dict[tuple[int, int], list[Link]] = defaultdict(list)  # ... and charge
-        odds = np.log(_PRIOR * _MZ_SPAN / (partners.place + _CHANCE_PENALTY * partners.by_chance))
+        odds = _pair_scores(partners, len(peaks.mz))
         massed = np.flatnonzero(~np.isnan(peaks.mz[partners.first] + peaks.mz[partners.second]))
         for start in range(0, len(massed), _BLOCK):
             pairs = massed[start : start + _BLOCK]
@@ -209,6 +211,17 @@ class Search:
     def _allowed(self, reading: Reading) -> bool:
         seed = reading.members[0]
         return bool(self.peaks.sign[seed.feature]) or self.charge[seed.rule] * self.assumed_sign > 0
+
+
+def _pair_scores(partners: Partners, features: int) -> np.ndarray:
+    """Log odds that each pair is one metabolite, should it fit common ions within one dalton."""
+    z, best = np.arctanh(partners.correlation.clip(0, _CLOSEST)), np.zeros(features)
+    for end in (partners.first, partners.second):
+        np.maximum.at(best, end, z)
+    # Features that each have far closer partners are related metabolites rather than one.
+    gap = (best[partners.first] + best[partners.second]) / 2 - z
+    place = partners.place * np.exp(_GAP_PENALTY * np.maximum(gap - _FREE_GAP, 0))
+    return np.log(_PRIOR * _MZ_SPAN / (place + _CHANCE_PENALTY * partners.by_chance))
 
 
 def _height_score(height: np.ndarray, mass: np.ndarray, step: np.ndarray) -> np.ndarray:
