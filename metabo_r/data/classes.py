@@ -25,8 +25,9 @@ _CASE_WORDS = re.compile(
     r"\b(cases?|diseased?|patients?|treated|treatment|tumou?r|cancer|malignant|mutant|mut|ko"
     r"|knock ?out|affected|infected|exposed|sick|after|post|positive|pos|yes)\b"
 )
+# SQC is also squamous cell carcinoma.
 _QC = re.compile(
-    r"\b[a-z]{0,2}qcs?\b|\bqc ?pool|\bpool(ed)?qc|\bquality control"
+    r"\b(?!sqc)[a-z]{0,2}qcs?\b|\bqc ?pool|\bpool(ed)?qc|\bquality control"
     r"|^(study )?pool(ed)?( samples?)?$"
 )
 _BLANK = re.compile(r"\b(blanks?|blk)\b(?! (control|group))|^zero sample$")

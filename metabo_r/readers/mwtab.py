@@ -67,7 +67,7 @@ def _from_text(text: str, name: str) -> list[_Analysis]:
             analyses.append(_Analysis(dict(re.findall(r"(ANALYSIS_ID):(\w+)", line))))
         elif not analyses:
             continue
-        elif re.fullmatch(r".*(DATA|METABOLITES)_END|#END", key):
+        elif re.fullmatch(r".*(DATA|METABOLITES)_END", key):
             block = None
         elif block is not None:
             block.append((number, cells))

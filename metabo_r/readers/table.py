@@ -156,7 +156,7 @@ class Grid:
         used = (self.cells != "").any(axis=0)
         width = int(np.flatnonzero(used)[-1]) + 1
         cells, lengths = self.cells, np.minimum(self.lengths, width)
-        if lengths[0] == width - 1 and (lengths[1:] == width).all():
+        if not ragged and lengths[0] == width - 1 and (lengths[1:] == width).all():
             # R's write.table leaves the column of row names out of the header.
             cells = cells[:, :width].copy()
             cells[0] = ["", *self.row(0)[: width - 1]]

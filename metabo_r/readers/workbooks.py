@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.data.annotations import standard_name
-from metabo_r.data.cells import is_word
+from metabo_r.data.cells import is_number, is_word
 from metabo_r.data.columns import is_id_name
 from metabo_r.data.matrix import Matrix, make_matrix, with_metadata
 from metabo_r.data.text import find_name, match_ids, name_key
@@ -36,7 +36,8 @@ def read_workbook(
         matrices = _keyed_matrices(sheets, *key, hints)
     versions = bool(matrices)
     if not matrices:
-        for title, grid in sheets.items():
+        numeric = {title: grid for title, grid in sheets.items() if _has_numbers(grid)}
+        for title, grid in (numeric or sheets).items():
             source = read_sheet(grid, hints)
             if len(source.matrices) > 1:
                 matrices |= {f"{title}: {kind}": read for kind, read in source.matrices.items()}
@@ -46,6 +47,10 @@ def read_workbook(
         matrices = {title: partial(_described, read, metadata) for title, read in matrices.items()}
     usual = [title for title in matrices if re.match("origscale|dataexport", name_key(title))]
     return Source(name, matrices, next(iter(usual or matrices)) if usual or versions else None)
+
+
+def _has_numbers(grid: Grid) -> bool:
+    return any(map(is_number, grid.cells[-200:, -200:].ravel().tolist()))
 
 
 def _described(read: Callable[[], Matrix], metadata: pd.DataFrame) -> Matrix:

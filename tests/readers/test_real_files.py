@@ -100,6 +100,7 @@ def test_biocrates(real_data):
 
 def test_metabolon(real_data):
     data = read_dataset(real_data / "tables/metabolon/example.xlsx", target="BOX_ID")
+    assert list_assays(real_data / "tables/metabolon/example.xlsx") == ["OrigScale", "ScaledImp"]
     assert data.x.shape == (100, 100)
     assert data.x.loc["ind1", "met1"] == 11.03146373
     assert np.isnan(data.x.loc["ind3", "met1"])
