@@ -10,7 +10,7 @@ from scipy import stats
 
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.effects import rank_test
-from metabo_r.data.replicates import namesakes, near_duplicates
+from metabo_r.data.replicates import namesakes, near_duplicates, sample_distances
 from metabo_r.data.resampling import Design
 from metabo_r.data.study import FEWEST_SUBJECTS, Study, code_study
 from metabo_r.errors import counted, listing
@@ -156,7 +156,7 @@ def _missingness_warnings(missingness: pd.DataFrame) -> list[str]:
 
 def _duplicates(study: Study) -> pd.DataFrame:
     data, original = study.data, np.argsort(study.rows)
-    first = near_duplicates(study.x, study.design.y)[original]
+    first = near_duplicates(sample_distances(study.x), study.design.y)[original]
     repeated = np.bincount(first)[first] > 1
     subject = pd.Series(np.nan, data.x.index) if data.subject is None else data.subject
     table = pd.DataFrame(
@@ -197,8 +197,8 @@ def _namesake_warnings(study: Study, duplicates: pd.DataFrame) -> list[str]:
         return []
     return [
         f"Most samples are closest to one with a similar id, such as {listing(alike, 3)}. If "
-        "those are repeated measurements, give subject= or subject_pattern=, or every score will "
-        "be too good."
+        "those are repeated measurements, give subject= or subject_pattern=, so that analyses "
+        "need not guess which belong together."
     ]
 
 

@@ -32,19 +32,18 @@ def sample_distances(x: np.ndarray) -> np.ndarray:
     return distance
 
 
-def near_duplicates(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def near_duplicates(distance: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Per row, the first row of its group of near-duplicates (itself, where it has none).
 
     A group is a few samples that are all less than half as far from each other as from anyone
     else. A whole class that stands apart is a signal, not a group.
     """
-    first = np.arange(len(x))
-    distance = sample_distances(x)
+    first = np.arange(len(y))
     nearest = np.argsort(distance, axis=1, kind="stable")[:, : _LARGEST_GROUP + 1]
     reach = np.take_along_axis(distance, nearest, axis=1)
     class_sizes = np.bincount(y)
     # Larger groups come later, and absorb the groups inside them.
-    for size in range(2, min(_LARGEST_GROUP, len(x) // 2) + 1):
+    for size in range(2, min(_LARGEST_GROUP, len(y) // 2) + 1):
         apart = np.isfinite(reach[:, size]) & (reach[:, size - 1] < _GAP * reach[:, size])
         for row in np.flatnonzero(apart):
             group = nearest[row, :size]
@@ -57,18 +56,17 @@ def near_duplicates(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def namesakes(x: np.ndarray, y: np.ndarray, ids: np.ndarray) -> list[str]:
     """Some samples whose ids share a part, if such a part seems to name the subject."""
-    code = subjects_in_ids(x, y, ids)
+    code = subjects_in_ids(sample_distances(x), y, ids)
     return [] if code is None else sorted(ids[code == np.bincount(code).argmax()])
 
 
-def subjects_in_ids(x: np.ndarray, y: np.ndarray, ids: np.ndarray) -> np.ndarray | None:
+def subjects_in_ids(distance: np.ndarray, y: np.ndarray, ids: np.ndarray) -> np.ndarray | None:
     """A subject code per sample, if a part of the ids seems to name the subject.
 
     Repeats from different days can lie too far apart to be near-duplicates. What gives them away
     is that most samples' nearest neighbour has the same class and the same part in its id.
     """
-    distance = sample_distances(x)
-    np.fill_diagonal(distance, np.inf)
+    distance = np.where(np.eye(len(y), dtype=bool), np.inf, distance)
     nearest, compared = distance.argmin(axis=1), np.isfinite(distance).any(axis=1)
     names, separator = pd.Series(ids, dtype=object), r"[\W_]+"
     parts = names.str.split(separator, regex=True, expand=True).fillna("")

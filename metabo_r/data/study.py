@@ -18,7 +18,7 @@ from metabo_r.data.preparation import (
     passes_controls,
     possibly_measured_enough,
 )
-from metabo_r.data.replicates import near_duplicates
+from metabo_r.data.replicates import near_duplicates, sample_distances, subjects_in_ids
 from metabo_r.data.resampling import Design
 from metabo_r.errors import InputError, check_choice, counted, listing
 
@@ -183,17 +183,10 @@ def _value_order(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _with_design(study: Study) -> Study:
-    data, rows, design, notes = study.data, study.rows, study.design, []
+    data, rows, design = study.data, study.rows, study.design
+    notes: list[str] = []
     if data.subject is None:
-        subject = pd.factorize(near_duplicates(study.x, design.y))[0]
-        repeated = np.bincount(subject)[subject] > 1
-        if repeated.any():
-            notes.append(
-                f"{repeated.sum()} samples are near-duplicates, in "
-                f"{counted(len(set(subject[repeated])), 'group')} (such as "
-                f"{listing(study.samples[subject == subject[repeated][0]], 4)}). Each group was "
-                "kept together as one subject; give subject= to say otherwise."
-            )
+        subject, notes = _inferred_subjects(study)
     else:
         subject, names = pd.factorize(data.subject.to_numpy()[rows])
     batch, batches = design.batch, study.batches
@@ -217,6 +210,29 @@ def _with_design(study: Study) -> Study:
             f"Batches that hold one class train the models but score none: {listing(alone)}."
         )
     return replace(study, design=design, batches=batches, notes=tuple(notes))
+
+
+def _inferred_subjects(study: Study) -> tuple[np.ndarray, list[str]]:
+    """Where no subject is given: a code per sample that keeps evident repeats together."""
+    y, distance = study.design.y, sample_distances(study.x)
+    subject, evidence = pd.factorize(near_duplicates(distance, y))[0], "near-duplicates"
+    named = subjects_in_ids(distance, y, study.samples)
+    if (
+        named is not None
+        and named.max() < subject.max()
+        # Fewer groups in a class are conditions that the ids spell out, rather than subjects.
+        and min(len(set(named[y == label])) for label in set(y)) >= FEWEST_SUBJECTS
+    ):
+        subject, evidence = named, "closest to samples with a similar id"
+    repeated = np.bincount(subject)[subject] > 1
+    if not repeated.any():
+        return subject, []
+    groups = counted(len(set(subject[repeated])), "group")
+    return subject, [
+        f"{repeated.sum()} samples are {evidence}, in {groups} "
+        f"(such as {listing(study.samples[subject == subject[repeated][0]], 4)}). Each group was "
+        "kept together as one subject; give subject= to say otherwise."
+    ]
 
 
 def _check_classes(study: Study) -> None:

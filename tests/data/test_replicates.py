@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 
 from metabo_r import simulate_dataset
-from metabo_r.data.replicates import namesakes, near_duplicates
+from metabo_r.data.replicates import namesakes, near_duplicates, sample_distances
 
 
 def groups(data, x=None):
-    return near_duplicates((data.x if x is None else x).to_numpy(), pd.factorize(data.y)[0])
+    return near_duplicates(
+        sample_distances((data.x if x is None else x).to_numpy()), pd.factorize(data.y)[0]
+    )
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])

@@ -1,9 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from metabo_r import InputError, simulate_dataset
+from metabo_r import InputError, read_dataset, simulate_dataset
 from metabo_r.data.study import open_study
 
 
@@ -70,3 +71,12 @@ def test_only_a_labelled_data_set_will_do():
         open_study(simulated().x)
     with pytest.raises(InputError, match="target="):
         open_study(replace(simulated(), y=None))
+
+
+def test_repeats_named_in_the_ids_are_kept_together_without_being_declared(real_data):
+    folder = real_data / "tables/MTBLS79"
+    data = read_dataset(folder / "peaks.txt", samples=folder / "samples.txt", target="class")
+    study = open_study(data)
+    animals = pd.Series(study.samples).str[-3:]
+    assert (pd.factorize(animals)[0] == study.design.subject).all()
+    assert "similar id" in study.notes[0]
