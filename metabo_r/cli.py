@@ -35,6 +35,12 @@ def _option(text: str, metavar: str) -> Any:
 
 
 Jobs = Annotated[int | None, _option("Threads. [default: all cores]", "N")]
+Protocol = Annotated[str | None, _option("nested (default) or published.", "NAME")]
+Models = Annotated[
+    list[str] | None, _option("Such as plsda,forest. [default: all twelve]", "NAMES")
+]
+Splits = Annotated[int | None, _option("Outer folds. [default: 8]", "N")]
+Trials = Annotated[int | None, _option("Settings tried per model. [default: 50]", "N")]
 Bars = Annotated[bool, typer.Option(help="Show progress bars.")]
 
 
@@ -92,7 +98,7 @@ def analyze(
         str | None, _option("samples_in_rows or samples_in_columns.", "LAYOUT")
     ] = None,
     decimal: Annotated[str | None, _option("The decimal mark: . or ,", "MARK")] = None,
-    protocol: Annotated[str | None, _option("nested (default) or published.", "NAME")] = None,
+    protocol: Protocol = None,
     workflows: Annotated[
         list[str] | None,
         _option(
@@ -101,11 +107,9 @@ def analyze(
             "NAMES",
         ),
     ] = None,
-    models: Annotated[
-        list[str] | None, _option("Such as plsda,forest. [default: all twelve]", "NAMES")
-    ] = None,
-    splits: Annotated[int | None, _option("Outer folds. [default: 8]", "N")] = None,
-    trials: Annotated[int | None, _option("Settings tried per model. [default: 50]", "N")] = None,
+    models: Models = None,
+    splits: Splits = None,
+    trials: Trials = None,
     trees: Annotated[int | None, _option("Trees per forest. [default: 1000]", "N")] = None,
     permutations: Annotated[int | None, _option("Label shuffles. [default: 2000]", "N")] = None,
     repeats: Annotated[int | None, _option("Panel resamples. [default: 1000]", "N")] = None,
@@ -160,7 +164,7 @@ def demo(
     from metabo_r.report.folder import check_folder
 
     check_folder(out)
-    data = metabo_r.simulate_dataset(subjects=30, features=150, signals=5, effect=1.3, seed=1)
+    data = metabo_r.simulate_dataset(subjects=50, features=150, signals=6, effect=1.2, seed=1)
     planted = data.features[data.features["signal"]].groupby("metabolite")["feature"]
     print(data, "The simulation shifted these metabolites, each with its ions:", sep="\n")
     print(*(f"  {', '.join(ions)}" for _, ions in planted), "", sep="\n", flush=True)
@@ -168,6 +172,111 @@ def demo(
         data, trials=8, permutations=499, repeats=200, seed=1, jobs=jobs, progress=progress
     )
     _finish(result, out, {})
+
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[SOURCE]...", help="Accessions such as MTBLS1, files or folders."),
+]
+SourceList = Annotated[
+    Path | None, typer.Option("--list", metavar="FILE", help="More sources, one on each line.")
+]
+Variables = Annotated[
+    list[str] | None, _option("Use only this metadata column. Repeat it.", "COLUMN")
+]
+MinSamples = Annotated[int, typer.Option(help="The fewest samples in a class.", metavar="N")]
+
+
+@app.command()
+def studies(
+    repository: Annotated[str, typer.Argument(help="metabolights or workbench.")] = "metabolights",
+) -> None:
+    """Print the accessions of a repository's public studies."""
+    print(*metabo_r.list_studies(repository), sep="\n")
+
+
+@app.command()
+def download(
+    accession: Annotated[str, typer.Argument(help="Such as MTBLS1 or ST000017.")],
+    refresh: Annotated[bool, typer.Option(help="Replace the cached copy.")] = False,
+    progress: Bars = True,
+) -> None:
+    """Fetch a public study's metadata and matrices into the cache, and print its folder."""
+    print(metabo_r.download_study(accession, refresh=refresh, progress=progress))
+
+
+@app.command()
+def tasks(
+    sources: Sources = None,
+    listed: SourceList = None,
+    variables: Variables = None,
+    min_samples: MinSamples = 10,
+    progress: Bars = True,
+) -> None:
+    """Print the two-class tasks of some studies, and why other variables give none."""
+    found = metabo_r.binary_tasks(
+        _sources(sources, listed), variables=variables, min_samples=min_samples, progress=progress
+    )
+    for task in found.tasks.itertuples():
+        print(f"{task.task} ({task.n_case} and {task.n_control} samples)")
+    for *place, reason in found.skipped.itertuples(index=False):
+        print(f"Left out {' / '.join(filter(None, place))}: {reason}")
+
+
+@app.command()
+def collection(
+    *,
+    sources: Sources = None,
+    out: Annotated[Path, _option("The folder for finished tasks and the report.", "DIR")],
+    listed: SourceList = None,
+    variables: Variables = None,
+    min_samples: MinSamples = 10,
+    protocol: Protocol = None,
+    models: Models = None,
+    splits: Splits = None,
+    trials: Trials = None,
+    permutations: Annotated[int | None, _option("Label shuffles. [default: 499]", "N")] = None,
+    scheduler: Annotated[
+        str | None, _option("A Dask scheduler to run on. [default: this machine]", "ADDRESS")
+    ] = None,
+    seed: Annotated[int | None, _option("[default: the last used in DIR, or drawn]", "N")] = None,
+    jobs: Jobs = None,
+    progress: Bars = True,
+) -> None:
+    """Benchmark every task of many studies. Run it again to resume."""
+    options = {k: value for k, value in locals().items() if k in _ANALYSIS and value is not None}
+    options["models"] = [name.strip() for text in models or () for name in text.split(",")] or None
+
+    from metabo_r.report.folder import check_folder
+
+    check_folder(out)
+    result = metabo_r.benchmark_collection(
+        _sources(sources, listed),
+        out,
+        variables=variables,
+        min_samples=min_samples,
+        client=scheduler,
+        jobs=jobs,
+        progress=progress,
+        **options,
+    )
+    _finish(result, out, {})
+    if result.tasks.empty:
+        raise typer.Exit(1)
+
+
+def _sources(given: list[str] | None, listed: Path | None) -> list[str]:
+    from metabo_r.readers.files import read_text
+
+    lines = []
+    if listed is not None:
+        if not listed.is_file():
+            raise InputError(f"There is no file {str(listed)!r}. Check the path of --list.")
+        lines = [line.strip() for line in read_text(listed).splitlines()]
+    sources = [*(given or ()), *(line for line in lines if line and not line.startswith("#"))]
+    if not sources:
+        raise InputError("Give an accession or a path, or a file of them with --list.")
+    return sources
 
 
 def _finish(result: Any, out: Path, reading: dict[str, Any]) -> None:

@@ -83,13 +83,15 @@ def connected(client: Any) -> Iterator[Any]:
 
 
 def _submit(client: Any, key: str, packed: bytes, options: dict[str, Any], priority: int) -> Any:
+    import cloudpickle  # comes with Dask
+
     with warnings.catch_warnings():
         # Data that is scattered instead would be lost with the worker that holds it.
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(
             run_on_worker,
             packed,
-            options,
+            cloudpickle.dumps(options),
             code_version(),
             key=f"benchmark-{key}",
             priority=priority,

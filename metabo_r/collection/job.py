@@ -4,8 +4,6 @@ import pickle
 import time
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from metabo_r.benchmark.result import BenchmarkResult
 from metabo_r.benchmark.workflow import benchmark_models
 from metabo_r.collection.fingerprint import code_version
@@ -30,7 +28,7 @@ def run_task(packed: bytes, options: dict[str, Any], jobs: int = 1) -> Outcome:
     clock = time.thread_time if jobs == 1 else time.process_time
     started = clock()
     try:
-        with threadpool_limits(1, "openmp"):  # this limit holds per thread
+        with single_threaded_blas():  # again on this thread, since OpenMP's limit is per thread
             result = benchmark_models(pickle.loads(packed), **options, jobs=jobs, progress=False)
     except Exception as error:
         checkpoint()  # an interruption is not the task's failure
@@ -38,13 +36,15 @@ def run_task(packed: bytes, options: dict[str, Any], jobs: int = 1) -> Outcome:
     return _record(result) | {"cpu_seconds": clock() - started}
 
 
-def run_on_worker(packed: bytes, options: dict[str, Any], expected_version: str) -> Outcome:
+def run_on_worker(packed: bytes, packed_options: bytes, expected_version: str) -> Outcome:
+    """Both come pickled, so that the scheduler need not be able to import a user's model."""
     if code_version() != expected_version:
         return (
             f"A worker has metabo_r {code_version()} and the driver has {expected_version}. "
             "Install the same one on both, and restart the workers."
         )
     single_threaded_blas()  # for good: tasks that overlap would undo each other's limits
+    options = pickle.loads(packed_options)
     [outcome] = Run(0, 1, False).map(lambda data: run_task(data, options), [packed], "")
     return outcome
 

@@ -25,7 +25,7 @@ class Store:
         return self._read("seed").get("seed")
 
     def start(self, seed: int) -> None:
-        with self._writing():
+        with _writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
         self.save("seed", {"seed": seed})
 
@@ -37,7 +37,7 @@ class Store:
     def save(self, key: str, record: dict[str, Any]) -> None:
         """Write the file whole or not at all, whatever kills the process."""
         part = self.folder / f".{secrets.token_hex(8)}.part"
-        with self._writing():
+        with _writing(self.folder):
             with part.open("w", encoding="utf-8") as file:
                 json.dump(record, file, indent=1)
                 file.flush()
@@ -46,8 +46,8 @@ class Store:
 
     @contextmanager
     def waiting_room(self) -> Iterator["WaitingRoom"]:
-        with self._writing(), tempfile.TemporaryFile(dir=self.folder) as file:
-            yield WaitingRoom(file)
+        with tempfile.TemporaryFile(dir=self.folder) as file:
+            yield WaitingRoom(file, self.folder)
 
     def _read(self, key: str) -> dict[str, Any]:
         try:
@@ -56,30 +56,32 @@ class Store:
             return {}
         return record if isinstance(record, dict) else {}
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(
-                f"Results cannot be stored in {str(self.folder.parent)!r}: {error.strerror}. Give "
-                "out a folder that you can write to, with room. Finished tasks are kept."
-            ) from None
-
 
 class WaitingRoom:
     """The data of tasks yet to run, kept out of memory in a file that ends with the process."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._lock = file, threading.Lock()
+    def __init__(self, file: IO[bytes], folder: Path) -> None:
+        self._file, self._folder, self._lock = file, folder, threading.Lock()
         self._places: dict[str, tuple[int, int]] = {}
 
     def put(self, key: str, packed: bytes) -> None:
-        with self._lock:
+        with self._lock, _writing(self._folder):
             self._places[key] = self._file.seek(0, os.SEEK_END), self._file.write(packed)
+            self._file.flush()
 
     def get(self, key: str) -> bytes:
         start, length = self._places[key]
         with self._lock:
             self._file.seek(start)
             return self._file.read(length)
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Results cannot be stored in {str(folder.parent)!r}: {error.strerror}. Give out a "
+            "folder that you can write to, with room. Finished tasks are kept."
+        ) from None

@@ -14,7 +14,7 @@ from metabo_r.collection.sources import Assay, Source, local_source, named_sourc
 from metabo_r.data.building import build_dataset
 from metabo_r.data.classes import choose_classes
 from metabo_r.data.dataset import Dataset
-from metabo_r.data.replicates import subjects_in_ids
+from metabo_r.data.replicates import sample_distances, subjects_in_ids
 from metabo_r.data.study import FEWEST_SUBJECTS
 from metabo_r.data.text import find_name, texts
 from metabo_r.errors import InputError, check_count, counted
@@ -82,7 +82,7 @@ def binary_tasks(
     finder = TaskFinder.checked(variables, min_samples)
     found = list(finder.find(named_sources(source), Run(0, 1, progress)))
     return TasksResult(
-        tasks=table((task.row.values() for task in found), **TASK_COLUMNS),
+        tasks=table(([*task.row.values()] for task in found), **TASK_COLUMNS),
         skipped=table(finder.skipped, **SKIPPED_COLUMNS),
         datasets={task.row["task"]: task.data for task in found},
         classes=(),
@@ -194,12 +194,12 @@ class TaskFinder:
             chosen = [name for name in found.values() if name]
         elif assay.labels is not None:
             own = str(assay.labels.name or "class")
-            reason = "The data set has its own labels. Name this column in variables= to use it."
-            return {own: assay.labels}, [(name, reason) for name in names if name != own]
+            unused = "The data set has its own labels. Name this column in variables= to use it."
+            return {own: assay.labels}, [(name, unused) for name in names if name != own]
         else:
             for name in names:
                 labels = columns.labels_of(matrix.samples[name])
-                if reason := columns.why_no_classes(labels[labels != ""]) or design.role(name):
+                if reason := design.role(name) or columns.why_no_classes(labels[labels != ""]):
                     reasons[name] = reason
             chosen = [name for name in names if name not in reasons]
         return {name: matrix.samples[name] for name in chosen}, list(reasons.items())
@@ -287,7 +287,9 @@ def _sides(data: Dataset) -> list[frozenset[str]]:
 def _task(name: str, study: str, assay: str, variable: str, data: Dataset) -> Task:
     if data.subject is None:
         y = np.asarray(data.y == data.positive, dtype=np.int64)
-        codes = subjects_in_ids(data.x.to_numpy(), y, data.x.index.to_numpy(dtype=object))
+        codes = subjects_in_ids(
+            sample_distances(data.x.to_numpy()), y, data.x.index.to_numpy(dtype=object)
+        )
         if codes is not None:
             data = replace(data, subject=pd.Series(texts(codes), data.x.index, name="sample ids"))
     origins = [

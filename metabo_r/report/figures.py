@@ -8,7 +8,7 @@ import vl_convert
 
 from metabo_r.analysis import Analysis
 from metabo_r.errors import InputError, check_choice
-from metabo_r.report.charts import benchmark, classes, forest, panel
+from metabo_r.report.charts import benchmark, classes, collection, forest, panel
 from metabo_r.report.charts.style import Chart, Figures
 from metabo_r.report.files import PathLike, output_path, write_whole
 from metabo_r.report.parts import kind_of, parts_of
@@ -25,6 +25,7 @@ _DRAWERS: dict[str, Callable[[Any], Figures]] = {
     "margin_map": classes.map_figures,
     "shared_signals": classes.shared_figures,
     "validation": panel.validation_figures,
+    "collection": collection.collection_figures,
 }
 _PRINT_DPI = 300
 

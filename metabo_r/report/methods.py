@@ -159,6 +159,17 @@ def _benchmark(result: Any, cited: str) -> list[str]:
     return [*said, "The 95% intervals allow for refitting.", _signal_test(result)]
 
 
+def _collection(result: Any, cited: str) -> list[str]:
+    if "models" not in result.settings:
+        return [f"The scores of {result.comparison()} are those published in {cited}."]
+    design = "" if _published(result) else ", with the subjects and batches that each study shows"
+    return [
+        f"The benchmark ran on {result.comparison()}, each of two classes with at least "
+        f"{result.settings['min_samples']} samples{design}.",
+        *_benchmark(result, cited),
+    ]
+
+
 def _forest(result: Any, cited: str) -> list[str]:
     settings, published = result.settings, _published(result)
     return [
@@ -275,4 +286,5 @@ _DESCRIBERS: dict[str, tuple[Callable[[Any, str], list[str]], str | None]] = {
     "margin_map": (_margin_map, _FOREST_PAPER),
     "shared_signals": (_shared_signals, _FOREST_PAPER),
     "validation": (_validation, None),
+    "collection": (_collection, _BENCHMARK_PAPER),
 }

@@ -57,6 +57,16 @@ _SECTIONS: dict[str, tuple[str, dict[str, str]]] = {
     "margin_map": ("Map of the classes", {"pairs": "Pairs of classes"}),
     "shared_signals": ("Shared signals", {"features": "Signals", "comparisons": "Comparisons"}),
     "validation": ("Validation", {**_SCORED, "predictions": "Predictions"}),
+    "collection": (
+        "The benchmark across tasks",
+        {
+            "fat_data": "Verdicts by shape (fat data has more features than samples)",
+            "models": "Models",
+            "tasks": "Tasks",
+            "failed": "Failed",
+            "skipped": "Left out",
+        },
+    ),
     "design": (
         "Study design",
         {

@@ -19,6 +19,7 @@ _KINDS = {
     "MarginMap": ("margin_map", "margin_map"),
     "SharedSignals": ("shared_signals", "shared_signals"),
     "ValidationResult": ("validation", None),
+    "CollectionResult": ("collection", None),
 }
 FUNCTIONS = tuple(function for _, function in _KINDS.values() if function)
 PREFIXES = ("task", "result", *(kind for kind, _ in _KINDS.values()))
