@@ -3,9 +3,9 @@
 import secrets
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -64,15 +64,21 @@ class Run:
         self, task: Callable[[Item], Outcome], items: Sequence[Item], stage: str
     ) -> list[Outcome]:
         """Run ``task`` on every item, on threads, and return the outcomes in order."""
-        return list(self.stream(task, items, stage))
+        with self.stream(task, items, stage) as outcomes:
+            return list(outcomes)
 
     def stream(
         self, task: Callable[[Item], Outcome], items: Sequence[Item], stage: str
-    ) -> Iterator[Outcome]:
-        """Like `map`, but outcomes are handed over one by one and not kept.
+    ) -> AbstractContextManager[Iterator[Outcome]]:
+        """Like `map`, but outcomes are handed over one by one, and leaving stops the threads.
 
         Called from within a task, it runs on that task's thread and shows nothing.
         """
+        return closing(self._outcomes(task, items, stage))
+
+    def _outcomes(
+        self, task: Callable[[Item], Outcome], items: Sequence[Item], stage: str
+    ) -> Generator[Outcome, None, None]:
         if hasattr(_worker, "stop"):
             for item in items:
                 checkpoint()

@@ -169,7 +169,8 @@ def noise_range(outer: OuterSplits, run: Run) -> Interval:
         return np.array(gained)
 
     folds = design.folds(len(outer.splits), run.rng("outer folds"))
-    best = np.max(sum(run.stream(scores, folds, "Single features on shuffled labels")), axis=1)
+    with run.stream(scores, folds, "Single features on shuffled labels") as gains:
+        best = np.max(sum(gains), axis=1)
     low, high = np.quantile(best, [0.025, 0.975])
     return float(low), float(high)
 

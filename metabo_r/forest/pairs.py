@@ -58,7 +58,8 @@ def compare_pairs(
     def grow(number: int) -> tuple[Forests, Null]:
         grower, purpose = whole.between(*pairs[number]), f"pair {pairs[number]}"
         shuffles = ceil(permutations / kinds.count(kinds[number]))
-        return tally(grower.grow_with_shuffles(shuffles, run, "", purpose), study.published)
+        with grower.grow_with_shuffles(shuffles, run, "", purpose) as chunks:
+            return tally(chunks, study.published)
 
     grown = run.map(grow, range(len(pairs)), "Forests for class pairs")
     forests, nulls = [real for real, _ in grown], [null for _, null in grown]

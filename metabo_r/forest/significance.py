@@ -68,8 +68,8 @@ def forest_significance(
     prepared, n = study.prepare_blind(), len(study.x)
     x, balanced = prepared.filled(study.x), not study.published
     grower = ForestGrower(x, study.design, trees=trees, balanced=balanced)
-    chunks = grower.grow_with_shuffles(permutations, run, "Forests on shuffled labels")
-    real, null = tally(chunks, study.published)
+    with grower.grow_with_shuffles(permutations, run, "Forests on shuffled labels") as chunks:
+        real, null = tally(chunks, study.published)
 
     test_accuracy, test_margin = None, None
     if tested:

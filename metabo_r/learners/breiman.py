@@ -1,6 +1,7 @@
 """Breiman's random forest, judged out of bag, for one labelling or thousands."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -95,7 +96,7 @@ class ForestGrower:
 
     def grow_with_shuffles(
         self, permutations: int, run: Run, stage: str, purpose: str = "forest"
-    ) -> Iterator[Forests]:
+    ) -> AbstractContextManager[Iterator[Forests]]:
         """Chunks of forests: the very first on the real labels, the rest on permutations.
 
         All are grown alike and share their draws of candidate features, so that the real forest is

@@ -51,8 +51,8 @@ def signal_p_value(study: Study, run: Run, permutations: int = 499) -> float:
     grower = ForestGrower(
         preparation.filled(study.x), design, trees=_TREES, balanced=True, importance=False
     )
-    chunks = grower.grow_with_shuffles(permutations, run, "Testing for a signal", "signal")
-    table = np.vstack([probes(forests) for forests in chunks])
+    with grower.grow_with_shuffles(permutations, run, "Testing for a signal", "signal") as chunks:
+        table = np.vstack([probes(forests) for forests in chunks])
     spread = table.std(axis=0)
     best = np.max((table - table.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf), axis=1)
     return float(permutation_p_value(np.sum(best[1:] >= best[0] - 1e-9), permutations))

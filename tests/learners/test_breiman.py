@@ -49,7 +49,8 @@ def test_votes_and_importance_match_random_forest(tmp_path, classes, n, p, shuff
     votes, importance = np.split(np.array(printed.split(), dtype=float), [n * classes])
     votes = votes.reshape(classes, n).T
     grower = ForestGrower(x, Design.independent(y), trees=8000, balanced=False)
-    [ours] = grower.grow_with_shuffles(shuffles, RUN, "")
+    with grower.grow_with_shuffles(shuffles, RUN, "") as chunks:
+        [ours] = chunks
     assert ours.shares[0] == pytest.approx(votes, abs=0.06)
     assert ours.margin[0] == pytest.approx(judge(votes, y, np.ones(n))[1], abs=0.01)
     assert ours.importance[0] == pytest.approx(importance, abs=0.002, rel=0.15)
@@ -75,7 +76,8 @@ def test_both_kernels_grow_the_same_forests_on_every_lane():
     x = np.maximum(rng.normal(size=(44, 9)) + rng.normal(size=(22, 9))[subject], 0).round(1)
     x[:, 0] = 1
     grower = ForestGrower(x, design, trees=6000, balanced=True)
-    [small] = grower.grow_with_shuffles(15, RUN, "")
+    with grower.grow_with_shuffles(15, RUN, "") as chunks:
+        [small] = chunks
     for lane, y in enumerate(small.labels):
         general = ForestGrower(x, design.relabel(y), trees=6000, balanced=True).grow(RUN)
         assert small.shares[lane] == pytest.approx(general.shares[0], abs=0.06)
