@@ -45,7 +45,10 @@ def _signal(analysis: "Analysis") -> tuple[bool, str]:
         return found, f"{'Yes' if found else 'No'}, by the published rule, which is optimistic."
     for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel, analysis.forest):
         if part and part.p_value is not None:
-            test = f"(permutation p = {part.p_value:.2g})"
+            # The published p-value can be 0, which only says that no shuffle did as well.
+            least = 1 / part.settings["permutations"]
+            size = f"= {part.p_value:.2g}" if part.p_value else f"< {least:.2g}"
+            test = f"(permutation p {size})"
             if part.p_value <= SIGNIFICANCE:
                 return True, f"Yes. The classes differ more than shuffled labels do {test}."
             return False, f"No. There is no evidence that the classes differ {test}."
@@ -144,7 +147,7 @@ def _which_features(analysis: "Analysis") -> str:
         f"{len(names):,} of {counted(analysis.data.x.shape[1], 'feature')} "
         f"{'is' if len(names) == 1 else 'are'} significant {test}: {listing(names, 5)}."
     )
-    if analysis.ions:
+    if analysis.ions and analysis.ions.p_value <= SIGNIFICANCE:
         ions = analysis.ions.ions.dropna(subset=["group", "ion"])
         leading = ions[ions["feature"].isin(names[:5])].groupby("group")["feature"]
         for _, same in leading:
@@ -156,20 +159,22 @@ def _which_features(analysis: "Analysis") -> str:
 def _which_panel(analysis: "Analysis") -> str:
     panel, minimal, said = analysis.panel, analysis.minimal_panel, []
     if panel and panel.panel:
-        said.append(f"The commonest panel in the search is {listing(panel.panel, 20)}.")
+        said.append(f"A search over resamples most often gives {listing(panel.panel, 20)}.")
     if minimal and minimal.panel:
-        what = "matches the best model" if minimal.reached else "does about as well as any other"
-        members = f"has {counted(minimal.size, 'feature')}: {listing(minimal.panel, 20)}"
+        aim = "match the best model" if minimal.reached else "do as well as any panel tried"
+        members = listing(minimal.panel, 20)
         if panel and set(panel.panel) == set(minimal.panel):
-            members = "is the same"
-        said.append(f"The smallest panel that {what} {members}.")
+            members = "the same"
+        said.append(f"A search for the fewest features that {aim} gives {members}.")
     tried = panel or minimal
     return " ".join(said) or (tried.why_no_predictor() if tried else "")
 
 
 def _how_sure(analysis: "Analysis") -> str:
-    named = {"commonest panel": analysis.panel, "smallest panel": analysis.minimal_panel}
+    named = {"first panel": analysis.panel, "second panel": analysis.minimal_panel}
     panels = {name: part for name, part in named.items() if part and part.panel}
+    if len({frozenset(part.panel) for part in panels.values()}) == 1:
+        panels = {"panel": min(panels.values(), key=lambda part: part.score)}
     said = []
     if panels:
         first = next(iter(panels.values()))
@@ -193,7 +198,7 @@ def _how_sure(analysis: "Analysis") -> str:
     if analysis.panel and analysis.panel.panel:
         share = analysis.panel.panels["frequency"].iloc[0]
         if share < 0.5:
-            said.append(f"Only {share:.1%} of resamples gave exactly the commonest panel.")
+            said.append(f"The exact panel came up in {100 * share:.2g}% of the resamples.")
     if analysis.forest and analysis.forest.p_value > SIGNIFICANCE:
         said.append(f"The forest alone finds no difference (p = {analysis.forest.p_value:.2g}).")
     if analysis.benchmark:

@@ -16,7 +16,8 @@ from metabo_r.report.parts import FUNCTIONS, function_of
 from metabo_r.results import Result
 from metabo_r.version import __version__
 
-_KEYS = ("version", "function", "saved", "classes", "reading", "options")
+_KEYS = ("version", "function", "saved", "classes", "design", "reading", "options")
+_DESIGN = ("subject", "batch", "order", "covariates")
 
 
 def settings_text(result: Result, reading: Mapping[str, Any], saved: str) -> str:
@@ -27,11 +28,13 @@ def settings_text(result: Result, reading: Mapping[str, Any], saved: str) -> str
         options = {name: value for name, value in options.items() if name in known}
     if options.get("holdout") is not None:
         del options["splits"]  # it records the one split made, and is no setting then
+    data = result.data if isinstance(result, Analysis) else None
     content = {
         "version": result.version,
         "function": function,
-        "saved": saved if isinstance(result, Analysis) else None,
+        "saved": saved if data else None,
         "classes": result.classes,
+        "design": [name for name in _DESIGN if getattr(data, name, None) is not None],
         "reading": dict(reading),
         "options": options,
     }
@@ -45,6 +48,7 @@ class Settings:
     function: str = "analyze"
     saved: Path | None = None
     classes: tuple[str, ...] = ()
+    design: tuple[str, ...] = ()
     reading: dict[str, Any] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -70,13 +74,26 @@ class Settings:
         reading, options = content.get("reading", {}), content.get("options", {})
         _check_keys(f"{name}: reading", reading, _options_of(metabo_r.read_dataset))
         _check_keys(f"{name}: options", options, _options_of(getattr(metabo_r, function)))
-        saved, classes = content.get("saved"), content.get("classes") or []
-        if not (isinstance(saved, str | None) and isinstance(classes, list)):
-            raise InputError(f"{name} must have a file name for saved, and a list for classes.")
+        saved, classes, design = (
+            content.get("saved"),
+            content.get("classes", []),
+            content.get("design", []),
+        )
+        if not (
+            isinstance(saved, str | None) and isinstance(classes, list) and isinstance(design, list)
+        ):
+            raise InputError(
+                f"{name} needs a file name for saved, and lists for classes and design."
+            )
         if (version := content.get("version", __version__)) != __version__:
             print(f"These are settings of version {version}; results may differ.", file=sys.stderr)
         return cls(
-            function, path.parent / saved if saved else None, tuple(classes), reading, options
+            function,
+            path.parent / saved if saved else None,
+            tuple(classes),
+            tuple(design),
+            reading,
+            options,
         )
 
     def overridden(
@@ -118,6 +135,19 @@ class Settings:
                 raise InputError(f"{str(self.saved)!r} holds no data. Give the data FILE.")
             return saved.data
         data = metabo_r.read_dataset(file, **self.reading)
+        if lost := [
+            name for name in _DESIGN if name in self.design and getattr(data, name) is None
+        ]:
+            raise InputError(
+                f"The recorded run had {listing(lost)}, and the file was read without. Give "
+                f"--{lost[0]}, or leave out FILE to use the data as it was analysed."
+            )
+        if self.function != "analyze" and not self.reading.keys() & {*_DESIGN, "subject_pattern"}:
+            print(
+                "These settings do not say how the data was read. If the run had subjects or "
+                "batches, give --subject and --batch again.",
+                file=sys.stderr,
+            )
         # A run from Python or R records its classes, but not how they were read.
         unchosen = not {"classes", "positive"} & self.reading.keys()
         recorded = list(map(str, self.classes))

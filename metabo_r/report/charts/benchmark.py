@@ -198,7 +198,7 @@ def pair_scores(pairs: pd.DataFrame) -> Chart | None:
     if pairs.empty:
         return None
     keys = {"Best single feature": style.RED, "Best model": style.BLUE}
-    pairs = pairs.assign(label=short(pairs["task"], 48))
+    pairs = pairs.assign(label=style.pair_labels(pairs["positive"], pairs["control"]))
     dots = pd.concat(
         pairs.assign(key=key, score=pairs[f"{kind}_score"])
         for key, kind in zip(keys, ("univariate", "multivariate"), strict=True)

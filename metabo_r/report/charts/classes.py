@@ -97,7 +97,7 @@ def _sammon(result: MarginMap) -> Chart:
     return finish(
         chart.properties(width=width, height=height),
         "Map of the classes",
-        f"Distance stands for the forest's margin between two classes (stress {result.stress:.2g})."
+        f"Distance stands for the forest's margin between two classes (stress {result.stress:.3f})."
         + ("" if result.pairs["significant"].any() else " No pair is shown to differ."),
         "Classes that a forest tells apart easily lie far apart. Lines join classes with a margin "
         "below 0.3; under 0.1 there is no usable difference.",
@@ -145,8 +145,11 @@ def _ranks(result: SharedSignals, shown: list[str]) -> Chart:
         widest = signals["comparison"].value_counts().index[:_MOST_COMPARISONS]
         signals = signals[signals["comparison"].isin(widest)]
         labels = dict(zip(shown, short(shown), strict=True))
+        pairs = result.comparisons
+        named = style.pair_labels(pairs["b"], pairs["a"])
+        columns = dict(zip(pairs["comparison"], named, strict=True))
         table = signals.assign(
-            label=signals["feature"].map(labels), column=short(signals["comparison"])
+            label=signals["feature"].map(labels), column=signals["comparison"].map(columns)
         )
         base = plot(table).encode(
             x=alt.X("column:N", title=None, sort=None, axis=_SLANTED),

@@ -9,8 +9,8 @@ from scipy.cluster import hierarchy
 
 from metabo_r.report.charts.style import GREY, Chart, plot
 
-_LETTER_WIDTH, _LINE_HEIGHT, _POINT = 6.4, 13, 11  # pixels
-_GAPS = (8, 20, 34, 50, 70)
+_LETTER_WIDTH, _LINE_HEIGHT, _POINT = 6.2, 15, 11  # pixels
+_GAPS = (8, 20, 34, 50, 70, 95, 125)
 _DIRECTIONS = np.radians([0, 180, 90, 270, 45, 135, 315, 225, 20, 160, 340, 200])
 
 

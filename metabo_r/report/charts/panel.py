@@ -207,7 +207,11 @@ def _volcano(result: Panel) -> Chart | None:
     )
     limits = [style.padded([*points["x"], 0]), [0, max(points["y"].max() * 1.1, 2)]]
     if len(points) > np.prod(_GRID) / 2:
-        cells = (points[["x", "y"]] / np.ptp(limits, axis=1) * _GRID).round().assign(kind=kind)
+        cells = (
+            (points[["x", "y"]] / np.ptp(limits, axis=1) * np.array(_GRID))
+            .round()
+            .assign(kind=kind)
+        )
         points = points[~cells.duplicated() | (points["kind"] == 0)]
     points = points.assign(key=np.array(list(keys))[points["kind"]])
     points = points.sort_values("kind", ascending=False, kind="stable")

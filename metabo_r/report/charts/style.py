@@ -4,6 +4,7 @@ Users' text enters a figure only as a value, never as a field name or in an expr
 """
 
 import math
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -26,6 +27,11 @@ WIDTH, HEIGHT = 480, 280
 NO_EVIDENCE = "There is no evidence of a difference, so this ranking may be noise alone."
 
 _SHAPES = ("circle", "triangle-up", "square", "diamond", "cross", "triangle-down", "triangle-left")
+# Vega looks labels up in plain objects, and fails on those that every object already has.
+_TAKEN_BY_JAVASCRIPT = re.compile(
+    r"__\w+__|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf"
+    r"|propertyIsEnumerable"
+)
 _FONT = "Arial, Helvetica, Liberation Sans, sans-serif"
 _CONFIG = {
     "font": _FONT,
@@ -108,9 +114,17 @@ def short(names: Iterable[str], limit: int = 36) -> list[str]:
         label = printable(name)
         if len(label) > limit:
             label = f"{label[: limit - tail - 1]}…{label[-tail:]}"
+        if _TAKEN_BY_JAVASCRIPT.fullmatch(label):
+            label += " "
         seen[label] += 1
         labels[name] = label if seen[label] == 1 else f"{label} ({seen[label]})"
     return [labels[name] for name in names]
+
+
+def pair_labels(cases: pd.Series, controls: pd.Series) -> list[str]:
+    """``a against b``, with each class shortened alone so that both can be read."""
+    labels = short([*cases, *controls], 24)
+    return [f"{labels[k]} against {labels[k + len(cases)]}" for k in range(len(cases))]
 
 
 def label_rows(labels: Iterable[str], title: str | None = None) -> alt.Y:

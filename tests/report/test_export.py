@@ -1,0 +1,103 @@
+import csv
+import io
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+
+import metabo_r
+from metabo_r import InputError, figures, write_report
+from metabo_r.report import export
+from metabo_r.report.methods import methods
+from metabo_r.report.tables import csv_bytes
+
+
+@pytest.fixture(scope="module")
+def archive(awkward, tmp_path_factory):
+    with zipfile.ZipFile(write_report(awkward, tmp_path_factory.mktemp("zip") / "a.zip")) as opened:
+        return {name: opened.read(name) for name in opened.namelist()}
+
+
+def test_the_export_holds_every_table_and_figure(awkward, archive):
+    assert {f"figures/{name}.svg" for name in figures(awkward)} <= set(archive)
+    for part in ("design", "forest", "ions", "panel", "margin_map", "shared_signals"):
+        for field, value in vars(getattr(awkward, part)).items():
+            if isinstance(value, pd.DataFrame):
+                assert len(pd.read_csv(io.BytesIO(archive[f"tables/{part}_{field}.csv"]))) == len(
+                    value
+                )
+    assert "tables/task_3_models.csv" in archive
+    assert set(archive["contents.txt"].decode().splitlines()[1:]) == set(archive)
+    assert json.loads(archive["settings.json"])["options"]["seed"] == awkward.seed
+
+
+def test_tables_keep_full_precision_and_class_names(awkward, archive):
+    def read(name):
+        return pd.read_csv(io.BytesIO(archive[f"tables/{name}.csv"]), dtype=str)
+
+    importance = map(float, read("forest_features")["importance"])
+    assert list(importance) == list(awkward.forest.features["importance"])
+    assert list(read("margin_map_margins")["class"]) == ["<i>ctrl</i>", "'@cmd.[x]", "toString"]
+    summary = read("panel_summary").set_index("field")["value"]
+    assert float(summary["score_low"]) == awkward.panel.score_interval[0]
+
+
+def test_no_text_in_the_export_can_run_as_a_formula(archive):
+    texts = {
+        cell
+        for name, content in archive.items()
+        if name.endswith(".csv")
+        for row in csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
+        for cell in row
+    }
+    assert "'=1+1" in texts
+    risky = [text for text in texts if text.startswith(("=", "+", "-", "@"))]
+    assert pd.to_numeric(pd.Series(risky), errors="coerce").notna().all()
+
+
+def test_numbers_are_left_alone_in_spreadsheets():
+    table = pd.DataFrame({"=x": ["-2", "-2+3", " =1", "β"], "value": [-1.5, 2, None, 1e-300]})
+    read = pd.read_csv(io.BytesIO(csv_bytes(table)))
+    assert list(read["'=x"]) == ["-2", "'-2+3", "' =1", "β"]
+    pd.testing.assert_series_equal(read["value"], table["value"])
+
+
+def test_a_single_result_leads_with_its_findings(signal, tmp_path):
+    validation = metabo_r.validate_panel(signal.panel, signal.data)
+    for part in (signal.design, signal.benchmark, signal.ions, signal.minimal_panel, validation):
+        page = write_report(part, tmp_path / "report.html").read_text("utf-8")
+        assert part.findings()[0].split(":")[0] in page[: page.index("<figure")]
+
+
+def test_a_failure_leaves_the_old_report(signal, tmp_path, monkeypatch):
+    old = tmp_path / "report.zip"
+    old.write_text("old")
+    monkeypatch.setattr(export, "render", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        write_report(signal.design, old)
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(old, "old")]
+
+
+def test_bad_paths_and_results_are_named(signal, tmp_path):
+    with pytest.raises(InputError, match=r"must end in one of '\.html'"):
+        write_report(signal, tmp_path / "report.docx")
+    with pytest.raises(InputError, match="got DataFrame"):
+        write_report(signal.pairs, tmp_path / "report.html")
+    (tmp_path / "taken.html").mkdir()
+    with pytest.raises(InputError, match="Cannot write"):
+        write_report(signal.design, tmp_path / "taken.html")
+
+
+def test_methods_follow_the_settings_and_cite_only_what_ran(signal, small):
+    whole = methods(signal)
+    for fact in ("seed 1", "3-fold", "PLS-DA, random forest and SCM", "60 trees", "20 resamples"):
+        assert fact in whole.text
+    assert len(whole.references) == 3
+    preparation = {"normalize": "pqn", "impute": "median", "max_missing": 0.5, "log": False}
+    options = small | {"workflows": "forest", "trees": 25, "preparation": preparation}
+    forest = methods(metabo_r.analyze(signal.data, **options))
+    for fact in ("25 trees", "probabilistic quotient", "feature's median", "over 50%", "[1]"):
+        assert fact in forest.text
+    assert not any(word in forest.text for word in ("log2", "panel", "Bayesian", "[2]"))
+    assert [reference[:4] for reference in forest.references] == ["Enot"]

@@ -1,0 +1,195 @@
+import inspect
+import json
+import re
+import shlex
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import metabo_r
+from metabo_r import cli
+from metabo_r.report import export
+
+QUICK = "--workflows forest --trees 30 --permutations 19 --jobs 1 --no-progress"
+RUN = {"jobs": 1, "progress": False}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder that holds study.csv; gives its status and output."""
+    data = metabo_r.simulate_dataset(subjects=10, features=20, signals=2, effect=3, seed=1)
+    data.x.assign(Group=data.y).to_csv(tmp_path / "study.csv", index_label="sample")
+    monkeypatch.chdir(tmp_path)
+
+    def command(line):
+        monkeypatch.setattr(sys, "argv", ["metabo-r", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return command
+
+
+def contents(folder, pattern="**/*"):
+    files = (path for path in Path(folder).glob(pattern) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_help_and_import_load_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "metabo_r", "analyze", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "--settings" in done.stdout
+    assert "typer" in imported
+    assert not imported & {"pandas", "numba", "sklearn", "altair"}
+
+
+def test_every_reading_preparation_and_analysis_option_is_passed_on():
+    def options(function):
+        return set(inspect.signature(function).parameters)
+
+    assert set(cli._READING) == options(metabo_r.read_dataset) - {"source"}
+    assert set(cli._PREPARATION) == options(metabo_r.Preparation)
+    assert set(cli._ANALYSIS) == options(metabo_r.analyze) - {"data", "preparation", *RUN}
+    assert {*cli._READING, *cli._PREPARATION, *cli._ANALYSIS} <= options(cli.analyze)
+
+
+def test_a_run_equals_the_library_and_its_settings_repeat_it(run):
+    choices = "--target Group --classes case,control --normalize sum --no-log --seed 0"
+    status, out, err = run(f"analyze study.csv {choices} {QUICK} --out a")
+    assert (status, err) == (0, "")
+    expected = metabo_r.analyze(
+        metabo_r.read_dataset("study.csv", target="Group", classes=["case", "control"]),
+        workflows="forest",
+        trees=30,
+        permutations=19,
+        preparation={"normalize": "sum", "log": False},
+        seed=0,
+        **RUN,
+    )
+    assert out.startswith(str(expected))
+    assert metabo_r.load_result("a/result.zip").forest.features.equals(expected.forest.features)
+    assert run("analyze study.csv --settings a/settings.json --jobs 1 --out b")[0] == 0
+    Path("study.csv").unlink()
+    assert run("analyze --settings a/settings.json --jobs 2 --out c")[0] == 0
+    assert contents("a/tables") == contents("b/tables") == contents("c/tables")
+    assert run("analyze --settings a/settings.json --trees 20 --scale none --out a")[0] == 0
+    options = json.loads(Path("a/settings.json").read_text())["options"]
+    assert (options["trees"], options["permutations"]) == (20, 19)
+    assert (options["preparation"]["scale"], options["preparation"]["normalize"]) == ("none", "sum")
+
+
+def test_the_export_of_a_library_call_repeats_with_its_design_and_drawn_seed(run):
+    data = metabo_r.simulate_dataset(subjects=8, features=20, replicates=2, batches=2, seed=1)
+    result = metabo_r.analyze(data, workflows="forest", trees=30, permutations=19, **RUN)
+    with zipfile.ZipFile(metabo_r.write_report(result, "export.zip")) as archive:
+        archive.extractall("a")
+    assert run("analyze --settings a/settings.json --jobs 1 --out b")[0] == 0
+    assert contents("a/tables") == contents("b/tables")
+    status, _, err = run("analyze study.csv --settings a/settings.json --out c")
+    assert status == 2
+    assert "'subject', 'batch'" in err
+
+
+def test_the_export_of_a_single_result_repeats_on_the_file(run):
+    data = metabo_r.read_dataset("study.csv", target="Group", positive="control")
+    result = metabo_r.select_panel(
+        data, max_size=1, holdout=0.4, repeats=10, permutations=39, **RUN
+    )
+    with zipfile.ZipFile(metabo_r.write_report(result, "export.zip")) as archive:
+        archive.extractall("a")
+    assert run("analyze --settings a/settings.json --out b")[0] == 2
+    assert (
+        run("analyze study.csv --target Group --settings a/settings.json --jobs 1 --out b")[0] == 0
+    )
+    assert contents("a/tables") == contents("b/tables")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("absent.csv --out a", "There is no file or folder 'absent.csv'"),
+        ("study.csv --target Grup --out a", "Grup"),
+        ("study.csv --models plsda,deep --out a", "got 'deep'"),
+        ("study.csv --splits 0 --out a", "splits must be"),
+        ("--out a", "Give the data FILE"),
+        ("absent.csv --out study.csv/a", "study.csv' is not a folder"),
+        ("study.csv --settings absent.json --out a", "cannot be read"),
+        ("study.csv --settings study.csv --out a", "is not JSON"),
+    ],
+)
+def test_bad_input_gives_one_message_and_writes_nothing(run, line, message):
+    status, out, err = run(f"analyze {line}")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert [path.name for path in Path().iterdir()] == ["study.csv"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ([], "must hold named settings"),
+        ({"options": {"tres": 5}}, "takes no 'tres'"),
+        ({"function": "write_report"}, "function must be one of"),
+        ({"function": None}, "Repeat it from Python or R"),
+        ({"options": {"trees": "many"}}, "trees must be"),
+    ],
+)
+def test_a_bad_settings_file_is_named(run, settings, message):
+    Path("mine.json").write_text(json.dumps(settings))
+    status, _, err = run("analyze study.csv --settings mine.json --out a")
+    assert status == 2
+    assert message in err
+
+
+def test_only_files_of_an_earlier_run_are_replaced(run, monkeypatch):
+    assert run(f"analyze study.csv {QUICK} --workflows ions --out .")[0] == 0
+    assert Path("tables/ions_groups.csv").exists()
+    Path("tables/mine.csv").write_text("mine")
+    with Path("contents.txt").open("a") as listed:
+        listed.write("study.csv\ntables/mine.csv\n")
+    before = contents(".")
+    with monkeypatch.context() as broken:
+        broken.setattr(export, "render", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            run(f"analyze study.csv {QUICK} --out .")
+    assert contents(".") == before
+    assert run(f"analyze study.csv {QUICK} --out .")[0] == 0
+    after = contents(".")
+    assert all(re.match(r"(tables|figures)/ions_", name) for name in before.keys() - after.keys())
+    assert "tables/ions_groups.csv" not in after
+    assert after["tables/mine.csv"] == b"mine"
+
+
+@pytest.mark.parametrize("name", ["report.html", "tables/panel_features.csv"])
+def test_a_users_file_of_the_same_name_stops_the_run(run, name):
+    Path("a/tables").mkdir(parents=True)
+    Path("a", name).write_text("mine")
+    status, out, err = run("analyze study.csv --out a")
+    assert (status, out) == (2, "")
+    assert name in err
+    assert contents("a") == {name: b"mine"}
+
+
+def test_the_demo_finds_what_it_planted(run, monkeypatch):
+    analyze, fewer = metabo_r.analyze, {"workflows": "panel", "permutations": 39, "repeats": 20}
+    monkeypatch.setattr(metabo_r, "analyze", lambda data, **given: analyze(data, **given | fewer))
+    status, out, _ = run("demo --jobs 1 --no-progress")
+    planted, findings = out.split("Is there a signal? Yes.")
+    assert status == 0
+    assert re.search(r"one at a time: '(.+?)'", findings)[1] in planted
+    assert {"report.html", "tables/panel_members.csv"} <= set(contents("metabo_r_demo"))
+
+
+def test_the_examples_in_the_manual_run(run):
+    manual = (Path(__file__).parents[1] / "docs" / "report.md").read_text("utf-8")
+    [python], [shell] = (
+        re.findall(f"```{kind}\n(.*?)```", manual, re.S) for kind in ("python", "sh")
+    )
+    exec(python, {})
+    for line in shell.splitlines():
+        assert run(line.removeprefix("metabo-r "))[0] == 0
+    assert contents("first/tables") == contents("again/tables")
