@@ -50,3 +50,44 @@ save_result <- function(result, path) {
 load_result <- function(path) {
   mirror("load_result")
 }
+
+#' Write the report of a result
+#'
+#' An existing file is replaced only once the new one is complete.
+#'
+#' @param result A result of [analyze()] or of any single workflow.
+#' @param path Ending in `.html`, one self-contained page that opens offline. Ending in `.zip`, the
+#'   export: that page, every table as CSV, every figure as SVG, the saved result, and the settings
+#'   for `metabo-r analyze --settings`.
+#' @returns The path, invisibly.
+#' @examplesIf reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))
+#' write_report(screen_features(simulate_dataset(seed = 1), seed = 1), tempfile(fileext = ".html"))
+#' @export
+write_report <- function(result, path) {
+  invisible(mirror("write_report"))
+}
+
+#' The report's figures
+#'
+#' These are the figures of [write_report()], which include a PCA and a clustered heat map of each
+#' panel. For ggplots, see [autoplot()][autoplot.metabor_result].
+#'
+#' @inheritParams write_report
+#' @param path Its ending gives the format: `.svg`, `.pdf` or `.png` (300 dots an inch).
+#' @param name One of `names(figures(result))`; by default the first.
+#' @returns `save_figure()` returns the path, invisibly. `figures()` returns a named list of
+#'   Vega-Lite specifications as JSON text, the main figure first.
+#' @examplesIf reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))
+#' result <- screen_features(simulate_dataset(seed = 1), seed = 1)
+#' names(figures(result))
+#' save_figure(result, tempfile(fileext = ".svg"))
+#' @export
+save_figure <- function(result, path, name = NULL) {
+  invisible(mirror("save_figure"))
+}
+
+#' @rdname save_figure
+#' @export
+figures <- function(result) {
+  mirror("figures")
+}

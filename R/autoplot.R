@@ -11,10 +11,12 @@
 #' | [margin_map()] | `map`, `margins` |
 #' | [shared_signals()] | `signals`, `correlations` |
 #' | [group_ions()] | `groups` |
-#' | [select_panel()] | `roc`, `calibration`, `values`, `frequency`, `volcano`, `balance`, `panels` |
+#' |[select_panel()]|`roc`, `calibration`, `values`, `frequency`, `volcano`, `balance`, `panels`|
 #' | [minimal_panel()] | `curve`, and those of `select_panel()` but `panels` |
 #' | [validate_panel()] | `roc`, `calibration` |
 #' | [check_design()] | `balance`, `batches`, `missingness` |
+#' | [binary_tasks()] | `tasks` |
+#' | [benchmark_collection()] | `scores`, `verdicts`, `models`, `map` |
 #' | a data set | `balance` |
 #' | [analyze()] | a field and one of its types, such as `benchmark_scores` or `forest_null` |
 #'
@@ -76,6 +78,10 @@ figures_of <- function(x) {
     metabor_panel = c(panel, panels = plot_panels),
     metabor_minimal_panel = c(curve = plot_sizes, panel),
     metabor_validation = held_out,
+    metabor_tasks = list(tasks = plot_tasks),
+    metabor_collection = list(
+      scores = plot_task_scores, verdicts = plot_verdicts, models = plot_wins, map = plot_task_map
+    ),
     metabor_analysis = analysis_figures(x)
   )
 }

@@ -16,14 +16,13 @@ mirror <- function(name, frame = rlang::caller_env()) {
 }
 
 call_core <- function(name, arguments, call) {
-  if ("seed" %in% names(arguments) && is.null(arguments$seed)) {
-    arguments$seed <- sample.int(.Machine$integer.max, 1)
-  }
+  unseeded <- "seed" %in% names(arguments) && is.null(arguments$seed)
+  drawn_seed <- if (unseeded) sample.int(.Machine$integer.max, 1)
   core <- bridge(call)
   outcome <- withCallingHandlers(
     {
       given <- Map(as_argument, arguments, names(arguments), list(call))
-      reticulate::py_to_r(core$call(name, given))
+      reticulate::py_to_r(core$call(name, given, drawn_seed))
     },
     python.builtin.Exception = function(error) abort_python(error, call)
   )
@@ -37,7 +36,8 @@ as_argument <- function(x, name, call) {
   if (name == "preparation" && is.atomic(x) && !is.null(names(x))) {
     x <- as.list(x)
   }
-  if (is.atomic(x) && !name %in% by_id) {
+  # One value is an option or a column's name, unless it is a sample to classify.
+  if (is.atomic(x) && !(name %in% by_id && (length(x) > 1 || is.numeric(x)))) {
     names(x) <- NULL
   }
   if (is.character(x) && name %in% paths) {
@@ -52,8 +52,10 @@ as_argument <- function(x, name, call) {
 }
 
 to_python <- function(x) {
-  if (is.null(x) || is.function(x) || reticulate::is_py_object(x)) {
+  if (is.null(x) || reticulate::is_py_object(x)) {
     x
+  } else if (is.function(x)) {
+    reticulate::r_to_py(x, convert = TRUE)
   } else if (inherits(x, "SummarizedExperiment")) {
     from_experiment(x)
   } else if (rlang::is_bare_list(x)) {
@@ -99,9 +101,12 @@ abort_python <- function(error, call) {
   if (inherits(error, "metabo_r.errors.InputError")) {
     rlang::abort(reticulate::py_str(error), "metabor_error", call = call, use_cli_format = FALSE)
   }
-  text <- paste0(sub(".*\\.", "", class(error)[[1]]), ": ", reticulate::py_str(error))
   cli::cli_abort(
-    c("Python failed.", x = "{text}", i = "{.run reticulate::py_last_error()} shows where."),
+    c(
+      "Python failed.",
+      x = "{sub('python.builtin.', '', class(error)[[1]])}: {reticulate::py_str(error)}",
+      i = "{.run reticulate::py_last_error()} shows where."
+    ),
     class = c("metabor_python_error", "metabor_error"),
     call = call
   )

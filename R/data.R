@@ -3,7 +3,7 @@
 #' The format is recognised by its structure. Every feature is kept, in the file's order.
 #'
 #' @param source A text table, a workbook, an mwTab or mzTab-M file, or a folder or zip of ISA-Tab
-#'   or Workflow4Metabolomics tables.
+#'   or Workflow4Metabolomics tables; or an accession, as in [download_study()].
 #' @param target The metadata column that holds the classes, in any letter case. It can be left out
 #'   if there is just one grouping. `FALSE` reads new samples without labels, for
 #'   [predict()][predict.metabor_result].

@@ -83,13 +83,13 @@ from_table <- function(node) {
   }
 }
 
-# A tibble drops its row names when rows are picked, and here they are the sample ids.
+# A tibble drops its row names when it is subset, and here they are the sample ids.
 #' @export
 `[.metabor_table` <- function(x, i, j, ..., drop = FALSE) {
   part <- NextMethod()
   picks_rows <- !missing(i) && nargs() - as.integer(!missing(drop)) > 2
-  if (picks_rows && is.data.frame(part) && tibble::has_rownames(x)) {
-    ids <- paste(rlang::set_names(rownames(x))[i])
+  if (is.data.frame(part) && tibble::has_rownames(x)) {
+    ids <- if (picks_rows) paste(rlang::set_names(rownames(x))[i]) else rownames(x)
     part <- structure(part, row.names = make.unique(ids))
   }
   part

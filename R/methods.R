@@ -13,8 +13,9 @@
 #' @param table The field that holds the table; by default the main one, such as `features`.
 #' @param ... Not used.
 #' @returns `tidy()` returns one of the result's tables. `glance()` returns one row with every
-#'   field that is a single number or word, and each interval as `_low` and `_high`; for [analyze()],
-#'   also those of each workflow, after its name. `summary()` returns both with the findings.
+#'   field that is a single number or word, and each interval as `_low` and `_high`; for
+#'   [analyze()], also those of each workflow, after its name. `summary()` returns both with the
+#'   findings.
 #' @seealso [autoplot()][autoplot.metabor_result], [predict()][predict.metabor_result]
 #' @examplesIf reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' result <- screen_features(simulate_dataset(seed = 1), seed = 1)
@@ -44,7 +45,7 @@ format.metabor_dataset <- function(x, ...) {
   }
   size <- sprintf("Dataset, edited in R: %d samples by %d features", NROW(x$x), NCOL(x$x))
   sizes <- table(x$y)
-  c(size, if (length(sizes) > 0) paste("Classes:", toString(paste0(names(sizes), " (", sizes, ")"))))
+  c(size, sprintf("Class %s: %d", names(sizes), sizes))
 }
 
 # What the printed text of a data set depends on.
@@ -122,7 +123,8 @@ glance.metabor_object <- function(x, ...) {
     if (!endsWith(name, "_interval")) {
       return(stats::setNames(list(value), name))
     }
-    stats::setNames(as.list(rep_len(value, 2)), paste0(sub("interval$", "", name), c("low", "high")))
+    ends <- paste0(sub("interval$", "", name), c("low", "high"))
+    stats::setNames(as.list(rep_len(value, 2)), ends)
   })
   tibble::as_tibble(as.list(unlist(columns, recursive = FALSE)))
 }
@@ -140,6 +142,17 @@ glance.metabor_panel <- function(x, ...) {
   row <- NextMethod()
   row$size <- length(x$panel)
   row
+}
+
+#' @export
+glance.metabor_collection <- function(x, ...) {
+  counts <- stats::setNames(as.list(x$verdicts$tasks), x$verdicts$verdict)
+  tibble::tibble(tasks = nrow(x$tasks), failed = nrow(x$failed), !!!counts, seed = x$seed)
+}
+
+#' @export
+glance.metabor_tasks <- function(x, ...) {
+  tibble::tibble(tasks = nrow(x$tasks), skipped = nrow(x$skipped))
 }
 
 #' @export

@@ -93,7 +93,7 @@ plot_sizes <- function(x) {
   if (nrow(x$curve) == 0) {
     return(nothing_to_show(title, "No size was scored."))
   }
-  about <- sprintf("Dashed: the best model on all features, %.2f. Band: 95%% interval.", x$full_score)
+  about <- sprintf("Dashed: the best full model, %.2f. Band: 95%% interval.", x$full_score)
   score_curve(x$curve, "size", x$chance, title, about, "Features in the panel") +
     ggplot2::geom_hline(yintercept = x$full_score, colour = red, linetype = "dashed") +
     ggplot2::geom_point(data = x$curve[x$curve$size == x$size, ], shape = 21, size = 5) +

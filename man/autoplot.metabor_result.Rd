@@ -37,6 +37,8 @@ for colour-blind readers, and a result with no evidence plots too.
    \code{\link[=minimal_panel]{minimal_panel()}} \tab \code{curve}, and those of \code{select_panel()} but \code{panels} \cr
    \code{\link[=validate_panel]{validate_panel()}} \tab \code{roc}, \code{calibration} \cr
    \code{\link[=check_design]{check_design()}} \tab \code{balance}, \code{batches}, \code{missingness} \cr
+   \code{\link[=binary_tasks]{binary_tasks()}} \tab \code{tasks} \cr
+   \code{\link[=benchmark_collection]{benchmark_collection()}} \tab \code{scores}, \code{verdicts}, \code{models}, \code{map} \cr
    a data set \tab \code{balance} \cr
    \code{\link[=analyze]{analyze()}} \tab a field and one of its types, such as \code{benchmark_scores} or \code{forest_null} \cr
 }

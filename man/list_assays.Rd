@@ -8,7 +8,7 @@ list_assays(source)
 }
 \arguments{
 \item{source}{A text table, a workbook, an mwTab or mzTab-M file, or a folder or zip of ISA-Tab
-or Workflow4Metabolomics tables.}
+or Workflow4Metabolomics tables; or an accession, as in \code{\link[=download_study]{download_study()}}.}
 }
 \value{
 Their names, as \code{assay} in \code{\link[=read_dataset]{read_dataset()}} takes them.

@@ -24,7 +24,7 @@ read_dataset(
 }
 \arguments{
 \item{source}{A text table, a workbook, an mwTab or mzTab-M file, or a folder or zip of ISA-Tab
-or Workflow4Metabolomics tables.}
+or Workflow4Metabolomics tables; or an accession, as in \code{\link[=download_study]{download_study()}}.}
 
 \item{target}{The metadata column that holds the classes, in any letter case. It can be left out
 if there is just one grouping. \code{FALSE} reads new samples without labels, for

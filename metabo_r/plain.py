@@ -167,7 +167,7 @@ def _object(name: str, items: dict[str, Any]) -> Any:
 
 def _registered_type(name: str) -> type:
     """Our own type of this name. The public names are loaded until one brings it along."""
-    public = iter(metabo_r.__all__)
+    public = iter(dir(metabo_r))
     while name not in (known := _imported_types()):
         if (next_name := next(public, None)) is None:
             raise UnknownNameError(f"the type {name!r}")
@@ -180,7 +180,7 @@ def _imported_types() -> dict[str, type]:
     return _reachable((Dataset, Preparation, *_descendants(Result)))
 
 
-def _descendants(kind: type) -> Iterator[type]:
+def _descendants(kind: type[Result]) -> Iterator[type[Result]]:
     for child in kind.__subclasses__():
         if child.__module__.startswith("metabo_r."):
             yield child

@@ -21,14 +21,16 @@ _R_TYPES = {bool: "logical", int: "integer", float: "double", str: "character"}
 _NOT_FIGURES = ("version", "equation", "_text")
 
 
-def call(name: str, arguments: dict[str, Any]) -> Node:
+def call(name: str, arguments: dict[str, Any], drawn_seed: int | None = None) -> Node:
     """Call a public function, and return its ``value`` and its ``warnings``."""
     function = getattr(metabo_r, name)
+    if drawn_seed is not None and not (name == "benchmark_collection" and _begun(arguments["out"])):
+        arguments = arguments | {"seed": drawn_seed}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         value = function(**arguments)
     return {
-        "value": to_plain(os.fspath(value) if isinstance(value, os.PathLike) else value, _describe),
+        "value": to_plain(_storable(value), _describe),
         "warnings": list(dict.fromkeys(str(warning.message) for warning in caught)),
     }
 
@@ -49,6 +51,20 @@ def receive(plain: Any) -> Any:
         raise InputError(f"This {plain['name']} was edited, and {error}. {advice}") from error
 
 
+def _begun(out: Any) -> bool:
+    """Whether a collection resumes, and so keeps the seed that it began with."""
+    from metabo_r.collection.store import Store  # slow to import, as it brings the learners
+
+    return Store(out).seed() is not None
+
+
+def _storable(value: Any) -> Any:
+    """Paths and charts, which no result holds, reach R as text."""
+    if isinstance(value, dict):
+        return {name: chart.to_json(validate=False, indent=None) for name, chart in value.items()}
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def _describe(value: Any) -> Node:
     """What R needs to dispatch on an object and to print it with no Python."""
     stems = (re.sub("(?<=.)Result$", "", kind.__name__) for kind in type(value).__mro__)
@@ -59,8 +75,9 @@ def _describe(value: Any) -> Node:
 
 def _figures(value: Any) -> dict[str, str]:
     """The R type of each field that is one number, a word or an interval, even where it is None."""
+    kind: type = type(value)
     figures = {}
-    for name, hint in field_types(type(value)).items():
+    for name, hint in field_types(kind).items():
         if get_origin(hint) in (Union, UnionType):
             hint = get_args(hint)[0]
         if name.endswith("_interval"):

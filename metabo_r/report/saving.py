@@ -4,7 +4,7 @@ import io
 import json
 import math
 import os
-import secrets
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from metabo_r.data.dataset import Dataset
 from metabo_r.errors import InputError
 from metabo_r.plain import UnknownNameError, from_plain, to_plain
+from metabo_r.report.files import PathLike, write_whole
 from metabo_r.results import Result
 from metabo_r.version import __version__
 
@@ -26,7 +27,7 @@ _DAMAGE = (
 )
 
 
-def save_result(result: Result | Dataset, path: str | os.PathLike[str]) -> Path:
+def save_result(result: Result | Dataset, path: PathLike) -> Path:
     """Save a result, or a data set, as a zip that `load_result` opens in R and Python.
 
     An existing file is replaced only once the new one is complete.
@@ -38,33 +39,16 @@ def save_result(result: Result | Dataset, path: str | os.PathLike[str]) -> Path:
     """
     if not isinstance(result, Result | Dataset):
         raise InputError(f"result must be a result or a data set, got {type(result).__name__}.")
-    path, plain = _as_path(path), to_plain(result)
-    target = path.resolve()
-    draft = target.parent / f".{secrets.token_hex(8)}.partial"
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                document = {"format": FORMAT, "version": __version__}
-                document["result"] = _stored(plain, archive)
-                with archive.open(_DOCUMENT, "w") as member:
-                    member.write(json.dumps(document, allow_nan=False).encode())
-            file.flush()
-            os.fsync(file.fileno())
-        if target.is_file():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {str(path)!r}: {error.strerror}. Name a file in a folder that exists "
-            "and that you may write to."
-        ) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
-    return path
+    path, content = _as_path(path), io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        stored = _stored(to_plain(result), archive)
+        document = {"format": FORMAT, "version": __version__, "result": stored}
+        with archive.open(_DOCUMENT, "w") as member:
+            member.write(json.dumps(document, allow_nan=False).encode())
+    return write_whole(path, content.getvalue())
 
 
-def load_result(path: str | os.PathLike[str]) -> Any:
+def load_result(path: PathLike) -> Any:
     """Open what `save_result` wrote, in R or Python, with this release or an earlier one.
 
     Nothing in the file is run as code.
@@ -110,7 +94,7 @@ def _as_path(path: Any) -> Path:
 def _stored(plain: Any, archive: zipfile.ZipFile) -> Any:
     """``plain`` as JSON can hold it. Its arrays go into the archive."""
     if isinstance(plain, dict):
-        return {key: _stored(item, archive) for key, item in plain.items()}
+        return {re.sub(r"^\$", "$$", key): _stored(item, archive) for key, item in plain.items()}
     if isinstance(plain, list):
         return [_stored(item, archive) for item in plain]
     if isinstance(plain, float) and not math.isfinite(plain):
@@ -131,7 +115,7 @@ def _restored(stored: Any, archive: zipfile.ZipFile) -> Any:
             # Read whole first: the zip's checksum is verified only at the end of a member.
             return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
         case dict():
-            return {key: _restored(item, archive) for key, item in stored.items()}
+            return {key.removeprefix("$"): _restored(item, archive) for key, item in stored.items()}
         case list():
             return [_restored(item, archive) for item in stored]
     return stored
