@@ -33,19 +33,30 @@ def run_locally(keys: Sequence[str], load: Load, finish: Finish, run: Run) -> No
 
 def run_on_cluster(keys: Sequence[str], load: Load, finish: Finish, run: Run, client: Any) -> None:
     """Send each task with its data as a thread falls free, so that nothing piles up anywhere."""
+    from distributed import KilledWorker
+
     waiting, done = list(reversed(keys)), 0
     running: dict[str, Any] = {}
+    # Dask blames every task that a dying worker held. Each gets a last try with no other running.
+    suspects: list[str] = []
+    alone = False
     with single_threaded_blas(), run.reporter(_STAGE, len(keys)) as report:
         try:
-            while waiting or running:
+            while waiting or running or suspects:
                 for key in [key for key, future in running.items() if future.done()]:
-                    finish(key, _outcome(running.pop(key)))
+                    outcome = _outcome(running.pop(key))
+                    if isinstance(outcome, KilledWorker) and not alone:
+                        suspects.append(key)
+                        continue
+                    finish(key, explained(outcome) if isinstance(outcome, Exception) else outcome)
                     done += 1
                 report(done)
                 room = _threads(client) + _SPARE_TASKS
+                if suspects and not (waiting or running):
+                    waiting, alone = [suspects.pop()], True
                 while waiting and len(running) < room:
                     key = waiting.pop()
-                    running[key] = _submit(client, key, *load(key), priority=len(waiting))
+                    running[key] = _submit(client, *load(key), priority=len(waiting))
                 time.sleep(_POLL_SECONDS)
         finally:
             for future in running.values():
@@ -82,27 +93,21 @@ def connected(client: Any) -> Iterator[Any]:
         yield own
 
 
-def _submit(client: Any, key: str, packed: bytes, options: dict[str, Any], priority: int) -> Any:
+def _submit(client: Any, packed: bytes, options: dict[str, Any], priority: int) -> Any:
     import cloudpickle  # comes with Dask
 
+    arguments = packed, cloudpickle.dumps(options), code_version()
     with warnings.catch_warnings():
         # Data that is scattered instead would be lost with the worker that holds it.
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(
-            run_on_worker,
-            packed,
-            cloudpickle.dumps(options),
-            code_version(),
-            key=f"benchmark-{key}",
-            priority=priority,
-        )
+        return client.submit(run_on_worker, *arguments, pure=False, priority=priority)
 
 
-def _outcome(future: Any) -> Outcome:
+def _outcome(future: Any) -> Outcome | Exception:
     try:
         return future.result()
-    except Exception as error:  # such as a task that exhausted the memory of several workers
-        return explained(error)
+    except Exception as error:
+        return error
 
 
 def _threads(client: Any) -> int:

@@ -40,7 +40,7 @@ def library_versions() -> list[str]:
 
 def data_digest(data: Dataset) -> str:
     tables = [data.x, data.controls]
-    columns = [data.y, data.subject, data.batch, data.control_kinds]
+    columns = [data.y, data.subject, data.batch, data.order, data.control_kinds]
     if data.covariates is not None:
         columns += [column for _, column in data.covariates.items()]
     return digest(

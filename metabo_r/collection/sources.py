@@ -18,7 +18,7 @@ from metabo_r.readers.plain import with_prefixes
 from metabo_r.readers.reading import locate
 from metabo_r.readers.source import Hints
 from metabo_r.readers.source import Source as Opened
-from metabo_r.repositories.cache import is_accession
+from metabo_r.repositories.accessions import is_accession
 
 Source = str | os.PathLike[str] | Dataset
 

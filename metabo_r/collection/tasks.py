@@ -248,7 +248,11 @@ class _Design:
             for column in (self.subject, self.batch)
         )
         if given is not None and labels is given.y:
-            return replace(given, subject=subject, batch=batch)
+            return replace(
+                given,
+                subject=subject if given.subject is None else given.subject,
+                batch=batch if given.batch is None else given.batch,
+            )
         labels = columns.labels_of(labels)
         stray = self.controls & ~columns.names_control(labels)
         data = build_dataset(

@@ -15,7 +15,7 @@ from metabo_r.readers.formats import open_source
 from metabo_r.readers.plain import IN_COLUMNS, IN_ROWS, with_prefixes
 from metabo_r.readers.source import Hints, possible_ids
 from metabo_r.readers.table import read_side_table
-from metabo_r.repositories.cache import download_study, is_accession
+from metabo_r.repositories.accessions import is_accession
 
 PathLike = str | os.PathLike[str]
 
@@ -153,6 +153,8 @@ def locate(source: PathLike, *, progress: bool = True) -> Path:
     """The path of a source. An accession that is not also a path here is downloaded first."""
     name = os.fspath(source) if isinstance(source, os.PathLike) else source
     if is_accession(name) and not os.path.exists(name):
+        from metabo_r.repositories.cache import download_study  # HTTP is slow to import
+
         return Path(download_study(name, progress=progress))
     return _existing(source, "source")
 

@@ -1,14 +1,13 @@
 """Studies in the user's cache. A study's folder appears only once it is complete."""
 
-import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from metabo_r.errors import InputError, check_choice
 from metabo_r.repositories import metabolights, workbench
+from metabo_r.repositories.accessions import is_accession
 from metabo_r.repositories.settings import cache_folder
 from metabo_r.repositories.transfer import Absent, Unreachable
 
@@ -16,11 +15,6 @@ _REPOSITORIES = {
     "metabolights": metabolights.public_studies,
     "workbench": workbench.public_studies,
 }
-
-
-def is_accession(text: Any) -> bool:
-    pattern = r"(?ai)MTBLS\d{1,9}|(ST|AN)\d{6}"
-    return isinstance(text, str) and bool(re.fullmatch(pattern, text.strip()))
 
 
 def download_study(accession: str, *, refresh: bool = False, progress: bool = True) -> str:

@@ -5,12 +5,16 @@ import runpy
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
 
 import metabo_r as mr
+from metabo_r.collection.execution import run_on_cluster
 from metabo_r.collection.job import run_on_worker
+from metabo_r.runtime import Run
 
 distributed = pytest.importorskip("distributed")
 
@@ -110,6 +114,37 @@ def test_a_cluster_gives_the_local_table_whatever_is_killed(tmp_path, start):
     assert list(resumed.timings["reused"]) == [True] * 5 + [False]
     local = run(tmp_path / "local", seed=resumed.seed)
     pd.testing.assert_frame_equal(resumed.tasks, local.tasks, check_exact=True)
+
+
+def test_a_task_is_not_blamed_for_the_workers_that_another_kills():
+    class OneWorker:
+        """Tasks wait until they are looked at. Then a deadly one takes all the others with it."""
+
+        status, held = "running", ()
+
+        def nthreads(self):
+            return {"worker": 1}
+
+        def submit(self, _, name, *arguments, **options):
+            future = Future()
+            future.done = self.work
+            self.held += ((name, future),)
+            return future
+
+        def work(self):
+            deadly = any(name == "deadly" for name, _ in self.held)
+            for name, future in self.held:
+                if deadly:
+                    future.set_exception(distributed.KilledWorker(name, Mock(), 3))
+                else:
+                    future.set_result({"task": name})
+            self.held = ()
+            return True
+
+    outcomes, keys = {}, ["deadly", "a", "b", "c"]
+    run_on_cluster(keys, lambda key: (key, {}), outcomes.__setitem__, Run(0, 1, False), OneWorker())
+    assert outcomes.pop("deadly").startswith("KilledWorker")
+    assert outcomes == {key: {"task": key} for key in "abc"}
 
 
 def test_a_worker_of_another_version_refuses():

@@ -149,7 +149,7 @@ def test_bad_tasks_and_sources_are_reported_and_the_rest_rank_a_users_model(tmp_
     data = ONE["s10"]
     (tmp_path / "junk.csv").write_bytes(b"\0\1\2")
     bad = {
-        "confounded": replace(data, batch=data.y.rename("plate")),
+        "confounded": replace(data, batch=data.y),
         "junk": tmp_path / "junk.csv",
         "absent": tmp_path / "absent.csv",
     }
