@@ -120,10 +120,12 @@ def test_a_batch_effect_is_not_chosen_over_a_real_signal():
     x[:, 0] += 1.8 * y
     x[:, 1:30] += 6 * batch[:, None]
     age = pd.DataFrame({"age": rng.normal(50, 10, 80)})
-    result = select(as_dataset(x, y, batch=batch, covariates=age))
+    data = as_dataset(x, y, batch=batch, covariates=age)
+    result = select(data)
     assert result.panel == ("F1",)
     assert list(result.batches["batch"]) == ["0", "1"]
-    assert result.batches["score"].min() > 0.6
+    assert select(data, panel="F1", prespecified=True).batches["score"].min() > 0.6
+    assert list(select(data, panel="F2", prespecified=True).batches["score"]) == [0.5, 0.5]
     alone, together = result.covariates["score"]
     assert alone < 0.65 < together
 
