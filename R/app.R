@@ -1,8 +1,3 @@
-# Runs at install time, in the source root.
-app_requirements <- RcppTOML::parseTOML("pyproject.toml", escape = FALSE)$project |>
-  getElement("optional-dependencies") |>
-  getElement("app")
-
 #' Open the web app
 #'
 #' Serves a web page, to this computer alone, on which a study can be uploaded and analysed with no
@@ -21,9 +16,6 @@ app_requirements <- RcppTOML::parseTOML("pyproject.toml", escape = FALSE)$projec
 #' run_app()
 #' @export
 run_app <- function(port = NULL, folder = NULL, browser = TRUE, jobs = NULL) {
-  reticulate::py_require(app_requirements)
-  if (is.character(folder)) {
-    folder <- path.expand(folder) # on Windows, Python's ~ is another folder than R's
-  }
+  reticulate::py_require(requirements$app)
   invisible(mirror("run_app"))
 }

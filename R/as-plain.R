@@ -61,13 +61,13 @@ scalars <- function(x) {
 
 plain_matrix <- function(x, layout) {
   if (identical(layout$type, "array")) {
-    return(list(type = "array", dtype = layout$dtype, values = na_to_nan(x)))
+    return(list(type = "array", dtype = layout$dtype, values = as_floats(x, dim(x))))
   }
   if (!is.numeric(x)) {
     table <- as.data.frame(unname(x))
     return(table_node(table_blocks(table, NULL), nrow(x), rownames(x), colnames(x)))
   }
-  block <- list(dtype = "float64", values = array(na_to_nan(as.double(x)), dim(x)))
+  block <- list(dtype = "float64", values = as_floats(x, dim(x)))
   if (is.null(unlist(dimnames(x)))) {
     c(list(type = "array"), block)
   } else {
@@ -104,8 +104,8 @@ table_blocks <- function(x, dtypes) {
     if (!floats[[run[[1]]]]) {
       return(plain_column(as_vector(columns[[run]]), stats::na.omit(dtypes[[run]])))
     }
-    values <- na_to_nan(as.double(unlist(columns[run], use.names = FALSE)))
-    list(dtype = "float64", values = array(values, c(nrow(x), length(run))))
+    values <- as_floats(unlist(columns[run], use.names = FALSE), c(nrow(x), length(run)))
+    list(dtype = "float64", values = values)
   })
 }
 
@@ -137,8 +137,10 @@ plain_column <- function(x, dtype = NULL) {
 }
 
 # R's NA is a signalling NaN, about which numpy warns at every use.
-na_to_nan <- function(x) {
+as_floats <- function(x, shape) {
+  x <- as.double(x)
   if (anyNA(x)) x[is.na(x)] <- NaN
+  dim(x) <- shape
   x
 }
 

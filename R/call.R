@@ -2,7 +2,8 @@
 
 # Arguments in which the names of a vector are ids. Elsewhere they are dropped.
 by_id <- c("y", "subject", "batch", "order", "covariates", "newdata")
-paths <- c("source", "sources", "path", "out", "samples", "features", "newdata")
+# On Windows, Python's ~ is another folder than R's.
+paths <- c("source", "sources", "path", "out", "folder", "samples", "features", "newdata")
 
 # Call the Python function `name` with the arguments of the R function that this is called from.
 mirror <- function(name, frame = rlang::caller_env()) {

@@ -131,6 +131,6 @@ r_type <- function(dtype) {
 }
 
 nan_to_na <- function(x) {
-  if (is.double(x)) x[is.nan(x)] <- NA
+  if (is.double(x) && anyNA(x)) x[is.na(x)] <- NA
   x
 }

@@ -4,7 +4,11 @@ the <- new.env(parent = emptyenv())
 
 read_requirements <- function(root) {
   project <- RcppTOML::parseTOML(file.path(root, "pyproject.toml"), escape = FALSE)$project
-  list(python = project[["requires-python"]], packages = project[["dependencies"]])
+  list(
+    python = project[["requires-python"]],
+    packages = project[["dependencies"]],
+    app = project[["optional-dependencies"]][["app"]]
+  )
 }
 
 bundle_core <- function(root, package_dir) {
@@ -63,8 +67,9 @@ start_core <- function() {
   reticulate::import("metabo_r.r_bridge", convert = FALSE)
 }
 
+# The core holds the source of its call to MASS.
+#' @importFrom MASS sammon
 compile_r <- function(source) {
-  rlang::check_installed("MASS")
   eval(str2lang(source), baseenv())
 }
 

@@ -57,7 +57,7 @@ r_from_git() {
   mkdir from_remotes
   export R_LIBS=$work/from_remotes R_USER_CACHE_DIR=$work/cache RETICULATE_UV=$work/from_git/bin/uv
   unset METABO_R_CORE RETICULATE_PYTHON
-  Rscript -e 'remotes::install_git("clone", dependencies = FALSE, git = "external")' >&2
+  Rscript -e 'remotes::install_git("clone", git = "external", dependencies = FALSE, repos = NULL)' >&2
   UV_CACHE_DIR=$work/cache/uv Rscript -e "$r_job"
 }
 

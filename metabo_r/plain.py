@@ -100,7 +100,7 @@ def _plain_table(table: pd.DataFrame) -> Node:
 
 def _table(node: Node) -> pd.DataFrame:
     parts = [
-        pd.DataFrame(np.array(block["values"], dtype=float))
+        pd.DataFrame(np.array(block["values"], dtype=float), copy=False)
         if block["dtype"] == "float64"
         else _column(block)
         for block in node["blocks"]
