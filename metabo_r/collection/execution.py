@@ -72,7 +72,7 @@ def connected(client: Any) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("client needs Dask. Install it: pip install 'metabo_r[dask]'.") from None
+        raise InputError("client needs Dask. Install it: pip install distributed.") from None
     if isinstance(client, Client):
         _threads(client)
         yield client

@@ -18,7 +18,7 @@ from metabo_r.data.resampling import Design, Split, published_folds
 from metabo_r.data.study import Study
 from metabo_r.errors import InputError
 from metabo_r.learners.catalogue import CustomModel, Learner
-from metabo_r.learners.portable import Model, Predictor
+from metabo_r.learners.portable import Model, Predictor, TreeModel
 from metabo_r.learners.search import Settings, search
 from metabo_r.learners.training import Training
 from metabo_r.runtime import Run, checkpoint
@@ -85,7 +85,7 @@ class SplitFit:
         fit, preparation = self.fits[name], self.preparation
         if isinstance(fit.model, CustomModel):
             return None
-        if not fit.learner.scaled:
+        if not (fit.learner.scaled or isinstance(fit.model, TreeModel)):  # linear, on raw values
             nothing = np.zeros(len(preparation.kept))
             preparation = replace(
                 preparation, logged=nothing > 0, center=nothing, spread=nothing + 1

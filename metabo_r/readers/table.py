@@ -81,6 +81,8 @@ class Grid:
         if header is None:
             remarks = np.strings.startswith(self.cells[:_TOP, 0], "# ")
             filled = np.where(remarks, 0, self.filled[:_TOP])
+            if self.cells.shape[1] == 2:  # a header with a blank corner fills only half of it
+                filled = np.where(remarks, 0, self.cells[:_TOP, 1] != "")
             header = int((filled > filled.max() / 2).argmax())
         return self.body(header)._aligned(ragged)
 

@@ -226,6 +226,11 @@ def test_chemical_classes_above_the_feature_names(read):
     assert_clean(read(",,Lipids,Acids,,Other,\n" + text_of(table())))
 
 
+def test_one_feature_under_a_blank_corner(read):
+    single = pd.DataFrame(VALUES[:, :1], IDS, NAMES[:1])
+    pd.testing.assert_frame_equal(read(single.to_csv(), target=False).x, single, check_names=False)
+
+
 def test_totals_and_units_are_no_features(read):
     lines = text_of(pd.DataFrame(VALUES.T, NAMES, IDS).reset_index(names="Compound")).splitlines()
     lines = [lines[0], ",(µM)" * 12, *lines[1:], "Total" + ",9.5" * 12]
