@@ -1,4 +1,5 @@
 from .analysis import analyze as analyze
+from .app.launch import run_app as run_app
 from .benchmark.screening import screen_features as screen_features
 from .benchmark.workflow import benchmark_models as benchmark_models
 from .collection.paper import read_paper_table as read_paper_table

@@ -174,6 +174,17 @@ def demo(
     _finish(result, out, {})
 
 
+@app.command("app")
+def web_app(
+    port: Annotated[int | None, _option("[default: 8642, or a free one]", "N")] = None,
+    folder: Annotated[Path | None, _option("Where jobs are kept.", "DIR")] = None,
+    browser: Annotated[bool, typer.Option(help="Open it in the browser.")] = True,
+    jobs: Jobs = None,
+) -> None:
+    """Open the web app, on this computer alone, until Ctrl-C."""
+    metabo_r.run_app(port, folder=folder, browser=browser, jobs=jobs)
+
+
 Sources = Annotated[
     list[str] | None,
     typer.Argument(metavar="[SOURCE]...", help="Accessions such as MTBLS1, files or folders."),

@@ -1,24 +1,8 @@
 """The report in a real browser, opened from disk."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 import metabo_r
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield launched
-        launched.close()
 
 
 @pytest.fixture
