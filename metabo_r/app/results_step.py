@@ -14,8 +14,8 @@ from metabo_r.app.jobs import Job, Jobs
 from metabo_r.app.new_samples import new_samples_page
 from metabo_r.app.widgets import hint, problem, showing_problems
 from metabo_r.errors import InputError, counted, listing
+from metabo_r.panel.description import panel_members
 from metabo_r.panel.results import PanelResult
-from metabo_r.report.charts.panel import _members
 from metabo_r.report.settings import settings_text
 from metabo_r.results import Result
 
@@ -159,7 +159,7 @@ def results_server(input: Inputs, jobs: JobList, store: Jobs) -> Callable[[], Re
     def _evaluate() -> None:
         with showing_problems():
             part, rank = search(), int(input.ranked())
-            members = _members(part.panels["panel"][rank], set(part.features["feature"]))
+            members = panel_members(part.panels["panel"][rank], set(part.features["feature"]))
             options = json.loads(settings_text(part, {}, ""))["options"] | {"panel": members}
             plan = replace(
                 shown(), title=f"Panel {rank + 1}", function="select_panel", options=options

@@ -1,11 +1,9 @@
 """The page, the routes beside it, and the thread that serves them."""
 
 import asyncio
-import io
 import socket
 import tempfile
 import threading
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -31,8 +29,7 @@ from metabo_r.app.results_step import results_page, results_server
 from metabo_r.app.run_step import run_page, run_server
 from metabo_r.app.uploads import Uploads
 from metabo_r.errors import InputError
-from metabo_r.report.export import export_files
-from metabo_r.report.files import write_whole
+from metabo_r.report.export import write_export
 from metabo_r.runtime import single_threaded_blas
 
 _REPORT, _EXPORT = "report.html", "export.zip"
@@ -71,11 +68,7 @@ def _job_file(store: Jobs, job: Job, name: str) -> Path:
         if name == _REPORT:
             return metabo_r.write_report(store.result(job), path)
         # Unlike write_report's, these settings also say how the file was read.
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-            for member, content in export_files(store.result(job), job.reading).items():
-                archive.writestr(member, content)
-        return write_whole(path, packed.getvalue())
+        return write_export(store.result(job), path, job.reading)
 
 
 def _application(store: Jobs, uploads: Uploads) -> ASGIApp:

@@ -151,7 +151,7 @@ def grow_small_forests(
         for lane in range(forests):
             if current[lane] == used[lane] and started[lane] < trees:
                 draw_bootstrap(pooled_subjects[lane], pools[lane], states[lane], times_drawn)
-                bag = 0
+                bag = np.int64(0)
                 for row in range(np.uint64(n)):
                     times = times_drawn[np.uint64(subject[row])]
                     drawn[row * np.uint64(WIDTH) + np.uint64(lane)] = times

@@ -74,7 +74,7 @@ def _can_split(growth: Growth, depth: int, rows: Index, sums: tuple[float, float
     target, mass, ceiling = sums
     mixed = ceiling - target * target / mass > max(_ROUNDING * ceiling, 1e-16 * mass)
     large = rows >= growth.rows_to_split and mass >= 2 * growth.least_mass
-    return depth < growth.depth and large and mixed
+    return bool(depth < growth.depth and large and mixed)
 
 
 @kernel

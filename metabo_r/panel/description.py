@@ -31,6 +31,16 @@ def panel_label(names: np.ndarray) -> str:
     return " + ".join(names)
 
 
+def panel_members(label: str, names: set[str]) -> list[str]:
+    """Splits a panel's label into features, whose own names may hold `` + ``."""
+    pieces = label.split(" + ")
+    for count in range(1, len(pieces)):
+        first, rest = " + ".join(pieces[:count]), " + ".join(pieces[count:])
+        if first in names and names.issuperset(others := panel_members(rest, names)):
+            return [first, *others]
+    return [label]
+
+
 def describe(
     study: Study,
     panel: FittedPanel | None,

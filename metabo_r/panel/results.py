@@ -180,6 +180,8 @@ class PanelResult(Panel):
             return "on held-out samples, for a panel fixed before they were seen"
         if settings["protocol"] == "published" and settings["holdout"] is None:
             return "on the samples that chose the panel, which is optimistic"
+        if self.fixed_score is not None and settings["protocol"] == "published":
+            return "on a held-out share, which is optimistic if it helped to choose the panel"
         if self.fixed_score is not None:
             return "the lower of the given panel's and that of a nested selection"
         return super()._how_scored()

@@ -39,9 +39,13 @@ def write_report(result: Result, path: PathLike) -> Path:
     target = output_path(path, (".html", ".htm", ".zip"))
     if target.suffix.lower() != ".zip":
         return write_whole(target, report_page(result, figures_by_part(result)).encode())
+    return write_export(result, target, {})
+
+
+def write_export(result: Result, target: Path, reading: Mapping[str, Any]) -> Path:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in export_files(result, {}).items():
+        for name, content in export_files(result, reading).items():
             archive.writestr(name, content)
     return write_whole(target, packed.getvalue())
 

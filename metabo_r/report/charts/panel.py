@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.errors import counted
+from metabo_r.panel.description import panel_members
 from metabo_r.panel.results import MinimalPanelResult, Panel, PanelResult
 from metabo_r.prediction import ValidationResult
 from metabo_r.report.charts import style
@@ -44,16 +45,6 @@ def _shared_figures(result: Panel) -> Figures:
     }
 
 
-def _members(label: str, names: set[str]) -> list[str]:
-    """Splits a panel's label into features, whose own names may hold `` + ``."""
-    pieces = label.split(" + ")
-    for count in range(1, len(pieces)):
-        first, rest = " + ".join(pieces[:count]), " + ".join(pieces[count:])
-        if first in names and names.issuperset(others := _members(rest, names)):
-            return [first, *others]
-    return [label]
-
-
 def _frequencies(result: PanelResult) -> Chart | None:
     top = result.panels.head(_PANELS)
     if top.empty:
@@ -62,7 +53,7 @@ def _frequencies(result: PanelResult) -> Chart | None:
     distinct = counted(len(result.panels), "distinct panel")
     chart = set_chart(
         top[["count", "frequency"]].assign(key=np.where(np.arange(len(top)) == 0, *keys)),
-        [_members(label, names) for label in top["panel"]],
+        [panel_members(label, names) for label in top["panel"]],
         alt.Y("frequency:Q", title="Share of resamples", axis=alt.Axis(format="~%", tickCount=4)),
         tips("features", count=",d", frequency=".1%"),
         keyed(keys),
