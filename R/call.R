@@ -1,7 +1,6 @@
 # Calling the core, with its errors and warnings made R's own.
 
-# Arguments in which the names of a vector are ids. Elsewhere they are dropped.
-by_id <- c("y", "subject", "batch", "order", "covariates", "newdata")
+per_sample <- c("y", "subject", "batch", "order", "covariates")
 # On Windows, Python's ~ is another folder than R's.
 paths <- c("source", "sources", "path", "out", "folder", "samples", "features", "newdata")
 
@@ -34,22 +33,56 @@ call_core <- function(name, arguments, call) {
 }
 
 as_argument <- function(x, name, call) {
-  if (name == "preparation" && is.atomic(x) && !is.null(names(x))) {
-    x <- as.list(x)
-  }
-  # One value is an option or a column's name, unless it is a sample to classify.
-  if (is.atomic(x) && !(name %in% by_id && (length(x) > 1 || is.numeric(x)))) {
-    names(x) <- NULL
-  }
-  if (is.character(x) && name %in% paths) {
-    x[] <- path.expand(x)
-  }
   withCallingHandlers(
-    to_python(x),
+    to_python(as_meant(x, name)),
     metabor_unconvertible = function(error) {
       abort_input("{.arg {name}} {conditionMessage(error)}", call)
     }
   )
+}
+
+# An R value does not show whether its names are ids, keys or an accident. Its argument does.
+as_meant <- function(x, name) {
+  if (is.character(x) && name %in% paths) {
+    x[] <- path.expand(x)
+  }
+  if (name %in% per_sample) {
+    as_per_sample(x, name)
+  } else if (name == "preparation" && (!is.null(names(x)) || identical(x, list()))) {
+    rlang::set_names(as.list(x), rlang::names2(x))
+  } else if (!is.null(x) && is.atomic(x) && !(name == "newdata" && is.numeric(x))) {
+    `names<-`(x, NULL)
+  } else {
+    x
+  }
+}
+
+as_per_sample <- function(x, name) {
+  # pandas would number such rows from 0, and those numbers could pass for sample ids.
+  if (is.matrix(x) || is.data.frame(x)) {
+    x <- as.data.frame(x)
+    if (!tibble::has_rownames(x)) {
+      x <- if (name != "covariates" && ncol(x) == 1) x[[1]] else as.list(x)
+    }
+  }
+  if (name == "covariates" && is.factor(x)) {
+    x <- list(covariate = x)
+  }
+  if (name == "covariates" && rlang::is_bare_list(x)) {
+    lapply(x, keep_categories)
+  } else if (rlang::is_string(x)) {
+    unname(x)
+  } else {
+    x
+  }
+}
+
+# As text, levels such as 1, 2 and 3 would be read as a quantity.
+keep_categories <- function(x) {
+  if (!is.factor(x) || !is.null(names(x))) {
+    return(x)
+  }
+  bridge()$receive(as_plain(x, list(type = "series")))$array
 }
 
 to_python <- function(x) {

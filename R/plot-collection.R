@@ -19,9 +19,9 @@ by_verdict <- function(result, tasks, across, up, title, ...) {
   }
   verdicts <- result$verdicts$verdict
   canvas(tasks, columns(x = across, y = up, colour = "verdict", shape = "verdict"), title, ...) +
-    ggplot2::geom_point(size = 1.8, alpha = 0.8, show.legend = TRUE) +
+    ggplot2::geom_point(size = 2, alpha = 0.8, show.legend = TRUE) +
     category_colours(verdicts, name = NULL, limits = verdicts) +
-    ggplot2::scale_shape_manual(NULL, values = c(16, 17, 15, 1, 4), limits = verdicts)
+    ggplot2::scale_shape_manual(NULL, values = c(16, 17, 15, 18, 4), limits = verdicts)
 }
 
 plot_task_scores <- function(x) {

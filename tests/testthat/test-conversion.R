@@ -44,6 +44,17 @@ test_that("a named vector aligns by id, in data frames, tibbles and matrices", {
   }
 })
 
+test_that("a table with no row names goes by position, even where the ids are numbers", {
+  frame <- study_frame()
+  x <- `rownames<-`(frame[-1], 20:1)
+  extra <- tibble::tibble(age = 31:50, site = factor(rep(1:4, 5)))
+  data <- as_dataset(x, tibble::tibble(frame$group), covariates = extra)
+  expect_equal(data$y, setNames(frame$group, 20:1))
+  expect_equal(data$covariates$age, extra$age)
+  expect_equal(data$covariates$site, as.character(extra$site))
+  expect_type(as_dataset(x, frame$group, covariates = extra$site)$covariates[[1]], "character")
+})
+
 test_that("names survive, and a name on an option does not matter", {
   frame <- study_frame()
   odd <- c("PC(16:0/18:1)", "\u03b2-alanine", "132.0766", iconv("caf\u00e9 {x}", "UTF-8", "latin1"))
@@ -54,6 +65,7 @@ test_that("names survive, and a name on an option does not matter", {
   )
   expect_setequal(result$features$feature, odd)
   expect_equal(result$positive, "control")
+  expect_no_error(screen_features(made$data, preparation = list()))
   expect_equal(result$settings$preparation$normalize, "sum")
 })
 
