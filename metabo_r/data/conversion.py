@@ -235,11 +235,13 @@ def _aligned(vector: Any, matrix: Matrix, index: pd.Index, option: str) -> str |
         if pd.api.types.is_integer_dtype(vector.index):
             keys.reverse()
         places = max((match_ids(key, own) for key in keys), key=lambda found: (found >= 0).sum())
-        if (places >= 0).any():
+        # pandas' own numbers from 0 would partly match the ids 1, 2, 3 and so on, shifted by one.
+        unnamed = vector.index.equals(pd.RangeIndex(len(vector)))
+        if (places >= 0).all() if unnamed else (places >= 0).any():
             if len(set(own)) < len(own):
                 raise InputError(f"{option} has repeated ids, so it cannot be aligned with x.")
             return vector.reset_index(drop=True).reindex(places).set_axis(ids)
-        if not vector.index.equals(pd.RangeIndex(len(vector))):
+        if not unnamed:
             raise InputError(
                 f"{option} aligns by id, but its ids ({listing(own, 3)}) are not those of x "
                 f"({listing(ids, 3)}). Give the same ids, or a plain list to go by position."

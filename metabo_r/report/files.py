@@ -27,7 +27,10 @@ def write_whole(path: Path, content: bytes) -> Path:
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as staging:
             draft = Path(staging, "draft")
-            draft.write_bytes(content)
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file)  # or a power cut could leave the name with no content
             if target.is_file():
                 shutil.copymode(target, draft)
             draft.replace(target)

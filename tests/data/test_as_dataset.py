@@ -166,3 +166,9 @@ def test_joining_goes_by_id(x):
 def test_joining_refuses_labels_that_disagree(x):
     with pytest.raises(InputError, match="different labels to 's0'"):
         join_datasets([as_dataset(x, LABELS), as_dataset(x, ["case", *LABELS[1:]])])
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_a_series_with_no_ids_is_not_shifted_onto_ids_from_one(x, kind):
+    numbered = x.set_axis([kind(number) for number in range(1, len(x) + 1)])
+    assert as_dataset(numbered, pd.Series(LABELS)).y.tolist() == LABELS
