@@ -15,6 +15,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from skopt import Optimizer
+from skopt.utils import cook_estimator
 from xgboost import XGBClassifier
 
 from metabo_r.data.resampling import Split, published_folds
@@ -82,7 +83,9 @@ def tuned_stack_score(name: str, x: np.ndarray, y: np.ndarray, split: Split, tri
         (model[-1] if isinstance(model, Pipeline) else model).set_params(**settings)
         return model
 
-    optimizer = Optimizer(list(space.values()), random_state=0)
+    # Its default process, built here because Optimizer cannot do so under scikit-learn 1.10.
+    process = cook_estimator("GP", space=list(space.values()), random_state=0)
+    optimizer = Optimizer(list(space.values()), process, random_state=0)
     folds = published_folds(y[train], 5)
     with warnings.catch_warnings(action="ignore"):
         for _ in range(trials):

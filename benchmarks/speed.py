@@ -79,10 +79,8 @@ def forest() -> None:
             their_time, share = peers.ranger_seconds(*arrays(data), 20, 1000, True), "all; 1%"
             our_time = seconds(ours)
         else:
-            their_time, share = (
-                20 * peers.ranger_seconds(*arrays(data), 1, 50, True),
-                "0.2%; 0.003%",
-            )
+            one, many = (peers.ranger_seconds(*arrays(data), 1, k, True) for k in (1, 101))
+            their_time, share = one + (many - one) * 999 / 100, "0.2%; 0.005%"
             once, more = (seconds(partial(ours, trees=64, permutations=k)) for k in (1, 65))
             our_time = (once + (more - once) * 2000 / 64) * 1000 / 64
         row(name, *compared(our_time, 2001 * their_time), share)

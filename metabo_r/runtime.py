@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, closing, contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -136,11 +136,12 @@ class Run:
 
 def single_threaded_blas() -> Any:
     """A context in which linear algebra adds no threads, so its rounding ignores the cores."""
-    return _thread_pools().limit(limits=1)
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
+@lru_cache(maxsize=1)
+def _thread_pools(modules_imported: int) -> ThreadpoolController:
+    """Finding the pools is slow, and only an import can bring a new one."""
     import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that it is limited too)
 
     return ThreadpoolController()

@@ -32,6 +32,13 @@ def browser():
         launched.close()
 
 
+@pytest.fixture(scope="session")
+def with_r():
+    """The R of ./run's conda environment. Any other may lack the packages that the tests call."""
+    if not (shutil.which("Rscript") and os.environ.get("METABO_R_CORE")):
+        pytest.skip("needs the R environment that ./run makes with micromamba, mamba or conda")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return fail_if_skipped((yield))

@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -47,7 +46,7 @@ def test_python_and_shell_blocks_run_in_order(page):
 
 
 @pages_with("r")
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+@pytest.mark.usefixtures("with_r")
 @pytest.mark.usefixtures("beside_the_studies")
 def test_r_blocks_run_in_order(page):
     Path("blocks.R").write_text("".join(code for _, code in blocks(page, "r")), encoding="utf-8")

@@ -153,5 +153,5 @@ def test_a_worker_of_another_version_refuses():
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(mr.InputError, match=r"metabo_r\[dask\]"):
+    with pytest.raises(mr.InputError, match="pip install distributed"):
         mr.benchmark_collection(mr.simulate_dataset(seed=1), tmp_path, client=object())

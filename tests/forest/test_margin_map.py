@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ import metabo_r as mr
 from metabo_r.forest import sammon
 
 QUICK = {"trees": 200, "permutations": 39, "seed": 1, "progress": False}
-needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+needs_r = pytest.mark.usefixtures("with_r")
 
 
 @pytest.fixture

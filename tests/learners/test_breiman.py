@@ -1,6 +1,5 @@
 """The out-of-bag forest against R's randomForest and against known answers."""
 
-import shutil
 import subprocess
 
 import numpy as np
@@ -34,7 +33,7 @@ def test_the_networks_sort(size):
     assert (np.diff(values, axis=0) >= 0).all()
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+@pytest.mark.usefixtures("with_r")
 @pytest.mark.parametrize(
     ("classes", "n", "p", "shuffles"),
     [(2, 50, 400, 0), (4, 120, 12, 0), (2, 50, 400, 15), (2, 64, 5, 15)],
