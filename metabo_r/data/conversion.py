@@ -181,7 +181,7 @@ def _frame_matrix(frame: pd.DataFrame, named: list[str]) -> Matrix:
     ids = [""] * len(frame) if frame.index.equals(pd.RangeIndex(len(frame))) else texts(frame.index)
     # A numeric index is what is left of row numbers; R's come as text.
     if all(name.isdigit() for name in ids if name):
-        found = id_column(names, columns, cells_of, is_text.any(0), named)
+        found = id_column(names, columns, cells_of, np.asarray(is_text.any(0)), named)
         if found is not None:
             ids = cells_of(found)
     columns = [k for k in columns if names[k] != "sample" or cells_of(k) != ids]

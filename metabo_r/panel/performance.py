@@ -140,7 +140,7 @@ class Performance:
             return np.nan, np.nan, np.nan
         share = min(float((outcome * among).sum() / among.sum()), 1)
         size = np.mean([self._size(row) if row.any() else 0 for row in np.atleast_2d(among)])
-        return share, *proportion_interval(share, size)
+        return share, *proportion_interval(share, float(size))
 
     def _class_metrics(self, label: int) -> dict[str, Estimate]:
         actual, called = self.design.y == label, self.called == label

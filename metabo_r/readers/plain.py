@@ -146,7 +146,7 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
     ids = matching_line(table.cells[1:, :5].T, hints)
     if ids is None:
         others, worded = np.flatnonzero(metadata).tolist(), numbers.is_text.any(axis=0)
-        ids = id_column(names, others, cells_of, worded, hints.named)
+        ids = id_column(names, others, cells_of, np.asarray(worded), hints.named)
     described = metadata.copy()
     if ids is not None:
         metadata[ids], described[ids] = True, names[ids] not in ("", "sample")
