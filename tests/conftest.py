@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -7,6 +8,9 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 import pytest
+
+# A shell's background jobs ignore Ctrl-C, and the tests that press it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 from playwright.sync_api import sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
