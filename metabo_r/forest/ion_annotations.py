@@ -39,12 +39,13 @@ def ion_annotations(features: pd.DataFrame) -> pd.DataFrame:
         pd.to_numeric(given[column], errors="coerce").astype(float).fillna(named[column])
         for column in ("mz", "rt")
     )
+    stated = _polarity(given["polarity"])
     return pd.DataFrame(
         {
             "feature": names,
             "mz": mz.where(np.isfinite(mz) & (mz > 0)),
             "rt": rt.where(np.isfinite(rt)),
-            "polarity": _polarity(given["polarity"]).fillna(named["polarity"]),
+            "polarity": np.where(stated.notna(), stated, named["polarity"]),
         }
     )
 
