@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 # A shell's background jobs ignore Ctrl-C, and the tests that press it would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-from playwright.sync_api import sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
