@@ -23,13 +23,12 @@ def sample(seed, n=200, p=6, share=0.4, decimals=3):
 def test_tree_equals_scikit_learn(seed, balanced, decimals):
     x, y = sample(seed, decimals=decimals)
     limits = {"max_depth": 3, "min_samples_split": 0.25}
-    ours = mr.TreeClassifier(**limits, balanced=balanced).fit(x, y)
-    theirs = tree.DecisionTreeClassifier(**limits, class_weight="balanced" if balanced else None)
-    shares = (ours.decision_function(x) + 1) / 2
-    for tie_break in range(20):  # both settle exactly equal splits at random
-        if np.allclose(
-            theirs.set_params(random_state=tie_break).fit(x, y).predict_proba(x)[:, 1], shares
-        ):
+    weighting = "balanced" if balanced else None
+    theirs = tree.DecisionTreeClassifier(**limits, class_weight=weighting, random_state=0).fit(x, y)
+    for tie_break in range(20):  # exactly equal splits are settled at random
+        ours = mr.TreeClassifier(**limits, balanced=balanced, random_state=tie_break).fit(x, y)
+        shares = (ours.decision_function(x) + 1) / 2
+        if np.allclose(shares, theirs.predict_proba(x)[:, 1]):
             break
     assert shares == pytest.approx(theirs.predict_proba(x)[:, 1])
     assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_)
@@ -40,7 +39,7 @@ def test_tree_equals_scikit_learn(seed, balanced, decimals):
 def test_adaboost_equals_scikit_learn(seed, rate):
     (x, y), (new, _) = sample(seed), sample(seed + 100, decimals=6)
     settings = {"n_estimators": 25, "learning_rate": rate}
-    ours = mr.AdaBoostClassifier(**settings, balanced=False).fit(x, y)
+    ours = mr.AdaBoostClassifier(**settings, balanced=False, random_state=0).fit(x, y)
     theirs = ensemble.AdaBoostClassifier(**settings, random_state=0).fit(x, y)
     scale = theirs.estimator_weights_.sum() / 2
     assert ours.decision_function(new) == pytest.approx(theirs.decision_function(new) * scale)
@@ -50,7 +49,7 @@ def test_adaboost_equals_scikit_learn(seed, rate):
 def test_gradient_boosting_equals_scikit_learn(seed):
     x, y = sample(seed)
     settings = {"n_estimators": 20, "learning_rate": 0.3, "max_depth": 2, "min_samples_split": 0.3}
-    ours = mr.GradientBoostingClassifier(**settings, balanced=False).fit(x, y)
+    ours = mr.GradientBoostingClassifier(**settings, balanced=False, random_state=0).fit(x, y)
     theirs = ensemble.GradientBoostingClassifier(**settings, random_state=0).fit(x, y)
     assert ours.decision_function(x) == pytest.approx(theirs.decision_function(x))
 
@@ -60,7 +59,7 @@ def test_gradient_boosting_equals_scikit_learn(seed):
 def test_xgboost_equals_the_library(seed, depth):
     x, y = sample(seed, n=400)
     settings = {"n_estimators": 20, "learning_rate": 0.3, "max_depth": depth}
-    ours = mr.XGBoostClassifier(**settings, balanced=False).fit(x, y)
+    ours = mr.XGBoostClassifier(**settings, balanced=False, random_state=0).fit(x, y)
     theirs = xgboost.XGBClassifier(**settings, tree_method="exact", base_score=y.mean(), n_jobs=1)
     margins = theirs.fit(x, y).predict(x, output_margin=True)
     assert ours.decision_function(x) == pytest.approx(margins, abs=1e-4)
