@@ -28,7 +28,8 @@ def test_tree_equals_scikit_learn(seed, balanced, decimals):
     for tie_break in range(20):  # exactly equal splits are settled at random
         ours = mr.TreeClassifier(**limits, balanced=balanced, random_state=tie_break).fit(x, y)
         shares = (ours.decision_function(x) + 1) / 2
-        if np.allclose(shares, theirs.predict_proba(x)[:, 1]):
+        same_features = np.allclose(ours.feature_importances_, theirs.feature_importances_)
+        if same_features and np.allclose(shares, theirs.predict_proba(x)[:, 1]):
             break
     assert shares == pytest.approx(theirs.predict_proba(x)[:, 1])
     assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_)
