@@ -51,7 +51,7 @@ def peer_panel(values, y, fold, left_out):
 
 def compare(subjects, candidates):
     study = open_study(simulate_dataset(subjects=subjects, ions=1, seed=1))
-    design, values = study.design, study.prepare_blind().scaled(study.x)
+    design, values = study.design, study.blind_preparation.scaled(study.x)
     values = values[:, ranked(values, design, np.arange(values.shape[1]), candidates)[0]]
     search = Search(
         repeats=REPEATS,

@@ -10,11 +10,10 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.data.effects import feature_effects
 from metabo_r.data.preparation import PreparationLike
 from metabo_r.data.resampling import Split
-from metabo_r.data.scoring import Interval, difference_interval
+from metabo_r.data.scoring import Interval, difference_limits
 from metabo_r.data.study import Protocol, Study, open_study
 from metabo_r.errors import counted, listing
-from metabo_r.learners.nested import Part
-from metabo_r.learners.stumps import best_stump, fit_published_stumps, fit_stumps
+from metabo_r.learners.stumps import Stumps
 from metabo_r.results import FALSE_DISCOVERY_RATE, Result, with_interval
 from metabo_r.runtime import Progress, Run
 
@@ -113,7 +112,7 @@ class Screen:
 
 def screen_splits(outer: OuterSplits, run: Run) -> Screen:
     study, y = outer.study, outer.study.design.y
-    stumps = run.map(lambda split: stump_answers(study, split), outer.splits, "Single features")
+    stumps = run.map(Stumps(study).answers, outer.splits, "Single features")
     correct = [
         answers == y[test, None]
         for (answers, _), (_, test) in zip(stumps, outer.splits, strict=True)
@@ -122,14 +121,13 @@ def screen_splits(outer: OuterSplits, run: Run) -> Screen:
     table = feature_effects(study)
     significant = table["q_value"].to_numpy() <= FALSE_DISCOVERY_RATE
     if study.published:
-        scores[np.setdiff1d(range(len(scores)), study.prepare_blind().kept)] = np.nan
+        scores[np.setdiff1d(range(len(scores)), study.blind_preparation.kept)] = np.nan
         chosen = [int(np.nanargmax(scores))] * len(chosen)
         close = scores >= np.nanmax(scores) - 0.02
     else:
         pooled, close = outer.pooled(correct), np.zeros(len(scores), dtype=bool)
         top = pooled[:, np.argmax(scores)]
-        for column in np.flatnonzero(significant):
-            close[column] = difference_interval(study.design, top, pooled[:, column], 1)[0] <= 0
+        close[significant] = difference_limits(study.design, top, pooled[:, significant], 1)[0] <= 0
     table.insert(1, "score", scores)
     table["times_chosen"] = np.bincount(chosen, minlength=len(table))
     table["as_good_as_best"] = close & significant
@@ -140,32 +138,18 @@ def screen_splits(outer: OuterSplits, run: Run) -> Screen:
     return Screen(features, chosen, champion, float(outer.score(champion)))
 
 
-def stump_answers(study: Study, split: Split) -> tuple[np.ndarray, int]:
-    """Test rows by all features: is it called positive? And the column that training picks."""
-    part = Part(study, split)
-    (training, test), kept = part.form(scaled=False), part.preparation.kept
-    if study.published:
-        impurity, called = fit_published_stumps(training, test)
-    else:
-        impurity, called = fit_stumps(training, test, training.design.y, training.weights(True))
-    answers = np.zeros((len(test), study.x.shape[1]), dtype=bool)
-    answers[:, kept] = called
-    return answers, int(kept[best_stump(training, impurity)])
-
-
 def noise_range(outer: OuterSplits, run: Run) -> Interval:
     """Where the top single-feature score falls in 95% of label shuffles."""
     study, design = outer.study, outer.study.design
-    preparation = study.prepare_blind()
+    preparation, stumps = study.blind_preparation, Stumps(study)
     shuffles = design.permutations(_NOISE_SHUFFLES, run.rng("noise range"))
 
     def scores(split: Split) -> np.ndarray:
-        (training, test), (train, tested) = Part(study, split, preparation).form(False), split
-        gained = []
+        (train, test), fit, gained = split, stumps.fitter(preparation, split), []
+        part = design.take(train)
         for y in shuffles:
-            weights = training.design.relabel(y[train]).training_weights()
-            correct = fit_stumps(training, test, y[train], weights)[1] == y[tested, None]
-            gained.append(design.score_weights(y)[tested] @ correct)
+            called = fit(y[train], part.relabel(y[train]).training_weights())[1]
+            gained.append(design.score_weights(y)[test] @ (called == y[test, None]))
         return np.array(gained)
 
     folds = design.folds(len(outer.splits), run.rng("outer folds"))
@@ -176,10 +160,10 @@ def noise_range(outer: OuterSplits, run: Run) -> Interval:
 
 
 def _separates(study: Study) -> np.ndarray:
-    preparation = study.prepare_blind()
+    preparation = study.blind_preparation
     x, cases = preparation.filled(study.x), study.design.y == 1
     separates = np.zeros(study.x.shape[1], dtype=bool)
-    separates[preparation.kept] = (x[cases].min(axis=0) > x[~cases].max(axis=0)) | (
-        x[cases].max(axis=0) < x[~cases].min(axis=0)
-    )
+    case, control = x[cases], x[~cases]
+    higher, lower = case.min(axis=0) > control.max(axis=0), case.max(axis=0) < control.min(axis=0)
+    separates[preparation.kept] = higher | lower
     return separates

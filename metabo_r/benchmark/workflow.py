@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from metabo_r.benchmark import explanation
 from metabo_r.benchmark.result import BenchmarkResult
-from metabo_r.benchmark.screening import Screen, noise_range, screen_splits, stump_answers
+from metabo_r.benchmark.screening import Screen, noise_range, screen_splits
 from metabo_r.benchmark.splits import OuterSplits, outer_splits
 from metabo_r.benchmark.verdict import nested_verdict, published_verdict
 from metabo_r.data.covariates import covariate_value
@@ -20,6 +20,7 @@ from metabo_r.errors import check_count
 from metabo_r.learners.catalogue import Learner, Models, resolve_models
 from metabo_r.learners.nested import Fit, SplitFit, fit_splits, tune_outer_folds
 from metabo_r.learners.signal_test import signal_p_value
+from metabo_r.learners.stumps import Stumps
 from metabo_r.results import table
 from metabo_r.runtime import Progress, Run
 
@@ -185,10 +186,10 @@ def _held_out(study: Study, log_odds: np.ndarray) -> pd.DataFrame:
 def _left_out_batches(
     study: Study, learners: Sequence[Learner], trials: int, run: Run
 ) -> pd.DataFrame:
-    splits, rows = study.design.batch_splits(), []
+    splits, stumps, rows = study.design.batch_splits(), Stumps(study), []
     fits = fit_splits(study, learners, list(splits.values()), trials, run, "Leaving out batches")
     for (batch, split), fit in zip(splits.items(), fits, strict=True):
-        design, (answers, column) = study.design.take(split[1]), stump_answers(study, split)
+        design, (answers, column) = study.design.take(split[1]), stumps.answers(split)
         called = np.array([answers[:, column], fit.champion.decision > 0])
         rows.append(
             (study.batches[batch], len(design.y), *balanced_score(design, called == design.y))

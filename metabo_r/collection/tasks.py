@@ -14,7 +14,8 @@ from metabo_r.collection.sources import Assay, Source, local_source, named_sourc
 from metabo_r.data.building import build_dataset
 from metabo_r.data.classes import choose_classes
 from metabo_r.data.dataset import Dataset
-from metabo_r.data.replicates import sample_distances, subjects_in_ids
+from metabo_r.data.neighbours import nearest_samples
+from metabo_r.data.replicates import subjects_in_ids
 from metabo_r.data.study import FEWEST_SUBJECTS
 from metabo_r.data.text import find_name, texts
 from metabo_r.errors import InputError, check_count, counted
@@ -292,7 +293,7 @@ def _task(name: str, study: str, assay: str, variable: str, data: Dataset) -> Ta
     if data.subject is None:
         y = np.asarray(data.y == data.positive, dtype=np.int64)
         codes = subjects_in_ids(
-            sample_distances(data.x.to_numpy()), y, data.x.index.to_numpy(dtype=object)
+            nearest_samples(data.x.to_numpy()), y, data.x.index.to_numpy(dtype=object)
         )
         if codes is not None:
             data = replace(data, subject=pd.Series(texts(codes), data.x.index, name="sample ids"))

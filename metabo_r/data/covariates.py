@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
-from metabo_r.data.effects import cell_means, group_means
+from metabo_r.data.effects import cell_means, less_group_means
 from metabo_r.data.resampling import Design
 from metabo_r.data.scoring import (
     balanced_score,
@@ -180,7 +180,7 @@ def _added_p_value(
         known = np.column_stack([known, np.eye(design.batch.max() + 1)[design.batch]])
     values = np.column_stack([evidence, np.eye(design.n_classes)[design.y], known])
     means, _, stratum = cell_means(values, design)
-    means = means - group_means(means, stratum)[stratum]
+    means = less_group_means(means, stratum)
     compared, known = np.hsplit(means, [2 * design.n_classes])
     slopes, _, rank, _ = np.linalg.lstsq(known, compared, rcond=_NEGLIGIBLE)
     score, member = np.hsplit(compared - known @ slopes, 2)

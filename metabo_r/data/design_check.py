@@ -10,7 +10,8 @@ from scipy import stats
 
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.effects import rank_test
-from metabo_r.data.replicates import namesakes, near_duplicates, sample_distances
+from metabo_r.data.neighbours import Neighbours, nearest_samples
+from metabo_r.data.replicates import namesakes, near_duplicates
 from metabo_r.data.resampling import Design
 from metabo_r.data.study import FEWEST_SUBJECTS, Study, code_study
 from metabo_r.errors import counted, listing
@@ -77,7 +78,8 @@ def check_design(data: Dataset) -> DesignCheck:
     """
     study = code_study(data)
     balance, missingness = _balance(study), _missingness(study)
-    duplicates, confounding = _duplicates(study), _confounding(study)
+    neighbours = nearest_samples(study.x)
+    duplicates, confounding = _duplicates(study, neighbours), _confounding(study)
     unchecked = [name for name in ("batch", "order", "covariates") if getattr(data, name) is None]
     notes = [f"Not given, so not checked: {', '.join(unchecked)}."] if unchecked else []
     return DesignCheck(
@@ -90,7 +92,7 @@ def check_design(data: Dataset) -> DesignCheck:
             *_confounding_warnings(confounding),
             *_balance_warnings(balance),
             *_duplicate_warnings(duplicates),
-            *_namesake_warnings(study, duplicates),
+            *_namesake_warnings(study, neighbours, duplicates),
             *_missingness_warnings(missingness),
         ),
         classes=data.classes,
@@ -154,9 +156,9 @@ def _missingness_warnings(missingness: pd.DataFrame) -> list[str]:
     ]
 
 
-def _duplicates(study: Study) -> pd.DataFrame:
+def _duplicates(study: Study, neighbours: Neighbours) -> pd.DataFrame:
     data, original = study.data, np.argsort(study.rows)
-    first = near_duplicates(sample_distances(study.x), study.design.y)[original]
+    first = near_duplicates(neighbours, study.design.y)[original]
     repeated = np.bincount(first)[first] > 1
     subject = pd.Series(np.nan, data.x.index) if data.subject is None else data.subject
     table = pd.DataFrame(
@@ -190,10 +192,10 @@ def _duplicate_warnings(duplicates: pd.DataFrame) -> list[str]:
     return warnings
 
 
-def _namesake_warnings(study: Study, duplicates: pd.DataFrame) -> list[str]:
+def _namesake_warnings(study: Study, neighbours: Neighbours, duplicates: pd.DataFrame) -> list[str]:
     if study.data.subject is not None or len(duplicates) == len(study.x):
         return []
-    if not (alike := namesakes(study.x, study.design.y, study.samples)):
+    if not (alike := namesakes(neighbours, study.design.y, study.samples)):
         return []
     return [
         f"Most samples are closest to one with a similar id, such as {listing(alike, 3)}. If "

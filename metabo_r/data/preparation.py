@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from metabo_r.data.summary import summarise
 from metabo_r.errors import InputError, check_choice, check_number, listing
 
 _RAW_SKEWNESS = 0.3  # raw intensities lean right; logged or scaled ones hardly do
@@ -91,12 +92,25 @@ class FittedPreparation:
 
     def filled(self, x: np.ndarray) -> np.ndarray:
         """The kept columns, normalised and with nothing missing: what trees and rules see."""
-        values = x[:, self.kept] / _sample_sizes(x, self.normalize, self.reference)
-        return np.where(np.isnan(values), self.fill, values)
+        values = x.take(self.kept, axis=1).astype(np.float64, copy=False)
+        if self.normalize != "none":
+            values /= _sample_sizes(x, self.normalize, self.reference)
+        np.copyto(values, self.fill, where=np.isnan(values))
+        return values
 
     def scaled(self, x: np.ndarray) -> np.ndarray:
         """`filled`, then logged and scaled: what linear and kernel models see."""
-        return (_log(self.filled(x), self.logged, self.floor) - self.center) / self.spread
+        values = self._logged(x)
+        values -= self.center
+        values /= self.spread
+        return values
+
+    def _logged(self, x: np.ndarray) -> np.ndarray:
+        values = self.filled(x)
+        if self.logged.any():
+            np.maximum(values, np.where(self.logged, self.floor, -np.inf), out=values)
+            np.log2(values, out=values, where=self.logged)
+        return values
 
     def restricted(self, positions: np.ndarray) -> "FittedPreparation":
         """The same preparation for only these positions of ``kept``."""
@@ -105,56 +119,66 @@ class FittedPreparation:
 
 
 def fit_preparation(
-    options: Preparation, x: np.ndarray, usable: np.ndarray, keep_constant: bool = False
+    options: Preparation,
+    x: np.ndarray,
+    usable: np.ndarray,
+    keep_constant: bool = False,
+    scaled: bool = True,
 ) -> FittedPreparation:
-    """Learn a preparation from training rows ``x``, for the ``usable`` columns (a mask)."""
-    reference = np.full(x.shape[1] if options.normalize != "none" else 0, np.nan)
-    seen = ~np.isnan(x).all(axis=0)
+    """Learn a preparation from training rows ``x``, for the ``usable`` columns (a mask).
+
+    Unless ``scaled``, it stops at `FittedPreparation.filled`, which is much quicker to learn.
+    """
+    reference, values = np.zeros(0), x
     if options.normalize != "none":
+        reference, seen = np.full(x.shape[1], np.nan), ~np.isnan(x).all(axis=0)
         reference[seen] = np.nanmedian(x[:, seen], axis=0)
-    kept = np.flatnonzero(usable & seen)
-    values = x[:, kept] / _sample_sizes(x, options.normalize, reference)
-    missing = np.isnan(values)
-    lowest = np.fmin.reduce(values, axis=0)
-    deviation, skewness = _moments(values, missing)
+        values = x / _sample_sizes(x, options.normalize, reference)
+    summary = summarise(values)
+    kept = np.flatnonzero(usable & (summary.observed > 0))
+    observed, mean, lowest, highest, lowest_positive, deviation, skewness = summary.take(kept)
     intensities = (lowest >= 0) & (deviation > 0)
     raw = bool(
         intensities.any()
         and np.median(skewness[intensities]) > _RAW_SKEWNESS
-        and np.median(deviation[intensities] / _mean(values)[intensities]) > _RAW_VARIATION
+        and np.median(deviation[intensities] / mean[intensities]) > _RAW_VARIATION
     )
     if options.impute == "below":
         # Half the minimum suits intensities, but lies far out on a log scale.
         step = np.where(deviation > 0, deviation, np.maximum(np.abs(lowest), 1)) / 2
         halved = np.maximum(lowest / 2, lowest - 2 * step)
         fill = np.where(raw & (lowest > 0), halved, lowest - step)
+    elif options.impute == "median":
+        fill = np.nanmedian(values[:, kept], axis=0)
     else:
-        fill = np.nanmedian(values, axis=0) if options.impute == "median" else np.zeros(len(kept))
-    logged = intensities & (raw if options.log == "auto" else options.log)
-    floor = np.where(logged, np.min(values, axis=0, where=values > 0, initial=np.inf) / 2, 0)
-    values = np.where(missing, fill, values)
-    varies = values.min(axis=0) < values.max(axis=0)
-    values = _log(values, logged, floor)
-    spread = np.where(varies, values.std(axis=0), 1)
-    power = {"standard": 1, "pareto": 0.5, "none": 0}[options.scale]
+        fill = np.zeros(len(kept))
+    logged = intensities & (scaled and (raw if options.log == "auto" else options.log))
+    varies = (lowest < highest) | ((observed < len(x)) & (fill != lowest))
     fitted = FittedPreparation(
         normalize=options.normalize,
         reference=reference,
         kept=kept,
         fill=fill,
         logged=logged,
-        floor=floor,
-        center=values.mean(axis=0),
-        spread=np.where(spread > 0, spread, 1) ** power,
+        floor=np.where(logged, lowest_positive / 2, 0),
+        center=np.zeros(len(kept)),
+        spread=np.ones(len(kept)),
     )
+    if scaled:
+        summary = summarise(fitted._logged(x))
+        power = {"standard": 1, "pareto": 0.5, "none": 0}[options.scale]
+        spread = np.where(summary.deviation > 0, summary.deviation, 1) ** power
+        fitted = replace(fitted, center=summary.mean, spread=spread)
     # With nothing that varies, constant columns stay so that models still have an input.
-    return fitted if keep_constant or not varies.any() else fitted.restricted(varies)
+    keep_all = keep_constant or varies.all() or not varies.any()
+    return fitted if keep_all else fitted.restricted(varies)
 
 
 def measured_enough(x: np.ndarray, y: np.ndarray, max_missing: float) -> np.ndarray:
     """Mask of the columns that at least one class has mostly measured."""
     missing = np.isnan(x)
-    shares = [missing[y == label].mean(axis=0) for label in np.unique(y)]
+    classes = (missing[y == label] for label in np.unique(y))
+    shares = [rows.sum(axis=0, dtype=np.uint16) / len(rows) for rows in classes]
     return np.min(shares, axis=0) <= max_missing
 
 
@@ -174,36 +198,17 @@ def passes_controls(
     """Mask of the columns that are steady in QC injections and stand clear of blanks."""
     passes = np.ones(x.shape[1], dtype=bool)
     if options.max_qc_rsd is not None:
-        count = (~np.isnan(qc)).sum(axis=0)
-        variance = _moments(qc, np.isnan(qc))[0] ** 2 * count / np.maximum(count - 1, 1)
-        passes &= (count > 1) & (np.sqrt(variance) <= options.max_qc_rsd * np.abs(_mean(qc)))
+        steady = summarise(qc)
+        variance = steady.deviation**2 * steady.observed / np.maximum(steady.observed - 1, 1)
+        passes &= steady.observed > 1
+        passes &= np.sqrt(variance) <= options.max_qc_rsd * np.abs(steady.mean)
     if options.min_blank_ratio is not None:
-        passes &= _mean(x) >= options.min_blank_ratio * np.nan_to_num(blanks).mean(axis=0)
+        passes &= summarise(x).mean >= options.min_blank_ratio * np.nan_to_num(blanks).mean(axis=0)
     return passes
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
-
-
-def _moments(values: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Standard deviation and skewness of each column's observed values."""
-    count = np.maximum(len(values) - missing.sum(axis=0), 1)
-    centred = np.where(missing, 0, values - _mean(values))
-    squared = centred * centred
-    deviation = np.sqrt(squared.sum(axis=0) / count)
-    cubed = np.where(deviation > 0, deviation, 1) ** 3
-    return deviation, np.einsum("ij,ij->j", squared, centred) / count / cubed
-
-
-def _log(values: np.ndarray, logged: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    return np.log2(np.maximum(values, floor), out=values.copy(), where=logged)
-
-
-def _sample_sizes(x: np.ndarray, normalize: str, reference: np.ndarray) -> np.ndarray | float:
+def _sample_sizes(x: np.ndarray, normalize: str, reference: np.ndarray) -> np.ndarray:
     """What each row is divided by. It is near 1, so values keep their usual magnitude."""
-    if normalize == "none":
-        return 1.0
     if normalize == "sum":
         sizes = np.nansum(x[:, ~np.isnan(reference)], axis=1) / (np.nansum(reference) or 1)
     else:

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.stats import norm
 from statsmodels.stats.proportion import proportion_confint
 
+from metabo_r.data.effects import group_means
 from metabo_r.data.resampling import Design
 
 Interval = tuple[float, float]
 
-_Z = float(norm.ppf(0.975))
+Z_95 = float(norm.ppf(0.975))
 
 
 def refit_inflation(folds: int) -> float:
@@ -45,10 +46,19 @@ def difference_interval(
     design: Design, first: np.ndarray, second: np.ndarray, inflation: float
 ) -> Interval:
     """95% interval of the first score minus the second, from answers on the same samples."""
+    low, high = difference_limits(design, first, second[:, None], inflation)
+    return float(low[0]), float(high[0])
+
+
+def difference_limits(
+    design: Design, first: np.ndarray, others: np.ndarray, inflation: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """`difference_interval` against each column of ``others``."""
     weights = design.score_weights()
-    gain = first.astype(float) - second
-    difference = float(weights @ gain)
-    variance = np.sum(np.bincount(design.subject, weights * (gain - difference)) ** 2)
+    gain = first.astype(float)[:, None] - others
+    difference = weights @ gain
+    means = group_means(weights[:, None] * (gain - difference), design.subject)
+    variance = np.bincount(design.subject) ** 2 @ means**2
     # Agresti and Min's half counts keep the interval open where the two never disagree.
-    half_width = _Z * np.sqrt(inflation * variance + (effective_subjects(design) + 2) ** -2)
-    return float(max(difference - half_width, -1)), float(min(difference + half_width, 1))
+    half_width = Z_95 * np.sqrt(inflation * variance + (effective_subjects(design) + 2) ** -2)
+    return np.maximum(difference - half_width, -1), np.minimum(difference + half_width, 1)

@@ -1,13 +1,14 @@
 """A data set made ready for analysis: checked, coded as arrays and put in a fixed order."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from metabo_r.data.dataset import Dataset
+from metabo_r.data.neighbours import nearest_samples
 from metabo_r.data.preparation import (
     FittedPreparation,
     Preparation,
@@ -18,14 +19,14 @@ from metabo_r.data.preparation import (
     passes_controls,
     possibly_measured_enough,
 )
-from metabo_r.data.replicates import near_duplicates, sample_distances, subjects_in_ids
+from metabo_r.data.ranking import MOST_ROWS, column_ranks
+from metabo_r.data.replicates import near_duplicates, subjects_in_ids
 from metabo_r.data.resampling import Design
 from metabo_r.errors import InputError, check_choice, counted, listing
 
 Protocol = Literal["nested", "published"]
 
 FEWEST_SUBJECTS = 5
-MOST_SAMPLES = 2**15 - 1  # kernels hold ranks in 15 bits
 _PUBLISHED_PREPARATION = Preparation(impute="zero", log=False)
 
 
@@ -46,11 +47,11 @@ class Study:
     def published(self) -> bool:
         return self.protocol == "published"
 
-    @property
+    @cached_property
     def features(self) -> np.ndarray:
         return self.data.x.columns.to_numpy(dtype=object)
 
-    @property
+    @cached_property
     def samples(self) -> np.ndarray:
         return self.data.x.index.to_numpy(dtype=object)[self.rows]
 
@@ -58,25 +59,23 @@ class Study:
         """The same study with only these rows."""
         return replace(self, rows=self.rows[rows], x=self.x[rows], design=self.design.take(rows))
 
-    def prepare(self, train: np.ndarray, y: np.ndarray | None = None) -> FittedPreparation:
-        """Fit the preparation on these rows. ``y`` stands in for all labels, when permuted."""
-        if self.published:  # the papers filter once, over all samples
-            usable = np.isnan(self.x).mean(axis=0) <= self.preparation.max_missing
-        else:
-            labels = (self.design.y if y is None else y)[train]
-            usable = measured_enough(self.x[train], labels, self.preparation.max_missing)
-        return self._fit(train, usable)
-
-    def prepare_blind(self) -> FittedPreparation:
-        """Fit the preparation on all rows without seeing who has which label.
-
-        One such preparation can serve the real labels and every permutation alike.
-        """
-        everyone = np.arange(len(self.x))
+    def prepare(self, train: np.ndarray, scaled: bool = True) -> FittedPreparation:
+        """Fit the preparation on these rows; unless ``scaled``, only as far as filling."""
+        x, limit = self.x[train], self.preparation.max_missing
         if self.published:
-            return self.prepare(everyone)
+            return self._fit(x, self._measured_overall, scaled)
+        return self._fit(x, measured_enough(x, self.design.y[train], limit), scaled)
+
+    @cached_property
+    def blind_preparation(self) -> FittedPreparation:
+        """The preparation fitted on all rows without seeing who has which label.
+
+        It can serve the real labels and every permutation alike.
+        """
+        if self.published:
+            return self._fit(self.x, self._measured_overall, True)
         limit = self.preparation.max_missing
-        return self._fit(everyone, possibly_measured_enough(self.x, self.design.y, limit))
+        return self._fit(self.x, possibly_measured_enough(self.x, self.design.y, limit), True)
 
     def result_fields(self, seed: int | None, *notes: str, **settings: Any) -> dict[str, Any]:
         """The fields that every `Result` shares."""
@@ -89,11 +88,19 @@ class Study:
             "notes": (*self.notes, *notes),
         }
 
-    def _fit(self, train: np.ndarray, usable: np.ndarray) -> FittedPreparation:
-        x, controls, kinds = self.x[train], self.data.controls.to_numpy(), self.data.control_kinds
-        qc, blanks = (controls[kinds.to_numpy() == kind] for kind in ("qc", "blank"))
-        usable = usable & passes_controls(self.preparation, x, qc, blanks)
-        fitted = fit_preparation(self.preparation, x, usable, keep_constant=self.published)
+    @cached_property
+    def _measured_overall(self) -> np.ndarray:
+        """The papers filter once, over all samples."""
+        return np.isnan(self.x).mean(axis=0) <= self.preparation.max_missing
+
+    @cached_property
+    def _qc_and_blanks(self) -> list[np.ndarray]:
+        controls, kinds = self.data.controls.to_numpy(), self.data.control_kinds.to_numpy()
+        return [controls[kinds == kind] for kind in ("qc", "blank")]
+
+    def _fit(self, x: np.ndarray, usable: np.ndarray, scaled: bool) -> FittedPreparation:
+        usable = usable & passes_controls(self.preparation, x, *self._qc_and_blanks)
+        fitted = fit_preparation(self.preparation, x, usable, self.published, scaled)
         if not len(fitted.kept):
             raise InputError(
                 f"No feature passes the filters: {counted(x.shape[1], 'feature')} are missing in "
@@ -167,8 +174,8 @@ def _values_and_labels(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         )
     if data.y is None:
         raise InputError("The data has no class labels. Name their column with target=.")
-    if len(data.x) > MOST_SAMPLES:
-        raise InputError(f"An analysis takes up to {MOST_SAMPLES:,} samples, got {len(data.x):,}.")
+    if len(data.x) > MOST_ROWS:
+        raise InputError(f"An analysis takes up to {MOST_ROWS:,} samples, got {len(data.x):,}.")
     y = pd.Index(data.classes).get_indexer(data.y).astype(np.int64)
     if len(y) != len(data.x) or (y < 0).any():
         raise InputError("The labels no longer match the data set. Build it again with as_dataset.")
@@ -177,9 +184,13 @@ def _values_and_labels(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
 
 def _value_order(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """An order of the rows that depends on their values, not on their places, ids or units."""
-    known = np.where(np.isnan(x), -np.inf, x + 0.0)
-    rank_sums = rankdata(known, axis=0).sum(axis=1)
-    return np.array(sorted(range(len(x)), key=lambda i: (rank_sums[i], known[i].tobytes(), y[i])))
+    rank_sums = column_ranks(x).sum(axis=1)
+    _, which, counts = np.unique(rank_sums, return_inverse=True, return_counts=True)
+    tied, tie_break = np.flatnonzero(counts[which] > 1), np.zeros(len(x))
+    known = np.where(np.isnan(x[tied]), -np.inf, x[tied] + 0.0)
+    keys = list(zip(map(np.ndarray.tobytes, known), y[tied].tolist(), strict=True))
+    tie_break[tied[sorted(range(len(tied)), key=keys.__getitem__)]] = np.arange(len(tied))
+    return np.lexsort((tie_break, rank_sums))
 
 
 def _with_design(study: Study) -> Study:
@@ -214,9 +225,9 @@ def _with_design(study: Study) -> Study:
 
 def _inferred_subjects(study: Study) -> tuple[np.ndarray, list[str]]:
     """Where no subject is given: a code per sample that keeps evident repeats together."""
-    y, distance = study.design.y, sample_distances(study.x)
-    subject, evidence = pd.factorize(near_duplicates(distance, y))[0], "near-duplicates"
-    named = subjects_in_ids(distance, y, study.samples)
+    y, neighbours = study.design.y, nearest_samples(study.x)
+    subject, evidence = pd.factorize(near_duplicates(neighbours, y))[0], "near-duplicates"
+    named = subjects_in_ids(neighbours, y, study.samples)
     if (
         named is not None
         and named.max() < subject.max()
@@ -275,4 +286,4 @@ def _check_preparation(study: Study) -> None:
             f"normalize={options.normalize!r} needs intensities, but over a tenth of the values "
             "are negative. Leave data that is already logged or scaled unnormalised."
         )
-    study.prepare(np.arange(len(study.x)))
+    study.prepare(np.arange(len(study.x)), scaled=False)

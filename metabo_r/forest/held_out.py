@@ -147,7 +147,7 @@ def nested_curve(study: Study, null: Null, trees: int, run: Run) -> pd.DataFrame
 
 def published_curve(study: Study, p_values: np.ndarray, trees: int, run: Run) -> pd.DataFrame:
     """The paper's curve: out-of-bag margins on features picked from the same samples."""
-    preparation, rows = study.prepare_blind(), np.arange(len(study.x))
+    preparation, rows = study.blind_preparation, np.arange(len(study.x))
 
     def step(limit: float) -> tuple[float, float, float]:
         admitted = p_values <= limit

@@ -36,7 +36,7 @@ def compare_pairs(
     Beyond six classes' worth of pairs, those of one size and design pool their shuffles, as the
     forest paper does, and so need only ``permutations`` between them.
     """
-    prepared, classes = study.prepare_blind(), study.data.classes
+    prepared, classes = study.blind_preparation, study.data.classes
     whole = ForestGrower(
         prepared.filled(study.x),
         study.design,

@@ -65,7 +65,7 @@ def forest_significance(
     trees, permutations = check_count("trees", trees), check_count("permutations", permutations)
     study = open_study(data, protocol=protocol, preparation=preparation)
     study, tested = held_out.set_aside(study, test)
-    prepared, n = study.prepare_blind(), len(study.x)
+    prepared, n = study.blind_preparation, len(study.x)
     x, balanced = prepared.filled(study.x), not study.published
     grower = ForestGrower(x, study.design, trees=trees, balanced=balanced)
     with grower.grow_with_shuffles(permutations, run, "Forests on shuffled labels") as chunks:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from math import isqrt
 
 import numpy as np
-from scipy.stats import rankdata
 
+from metabo_r.data.ranking import column_ranks
 from metabo_r.data.resampling import Design, random_state
 from metabo_r.errors import InputError
 from metabo_r.learners import breiman_kernel as general
@@ -79,7 +79,7 @@ class ForestGrower:
             )
         self.design, self.trees, self.balanced = design, trees, balanced
         self._values = np.ascontiguousarray((x if test is None else np.vstack([x, test])).T)
-        self._ranks = np.ascontiguousarray(rankdata(x, method="min", axis=0), dtype=np.int16)
+        self._ranks = column_ranks(x).astype(np.int16)
         self._importances = x.shape[1] if importance else 0
 
     def between(self, first: int, second: int) -> "ForestGrower":

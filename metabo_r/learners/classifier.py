@@ -9,8 +9,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from metabo_r.data.ranking import MOST_ROWS
 from metabo_r.data.resampling import Design
-from metabo_r.data.study import MOST_SAMPLES
 from metabo_r.errors import InputError, check_choice, check_count, check_number
 from metabo_r.learners.portable import Model
 from metabo_r.learners.training import Training
@@ -49,7 +49,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"Only binary classification is supported, got {len(self.classes_)} class(es)."
             )
-        check_count("The number of samples", len(x), 2, MOST_SAMPLES)
+        check_count("The number of samples", len(x), 2, MOST_ROWS)
         scale = getattr(self, "scale", False)
         self.scaler_ = StandardScaler(with_mean=scale, with_std=scale).fit(x)
         seed = check_random_state(getattr(self, "random_state", 0)).randint(2**31 - 1)

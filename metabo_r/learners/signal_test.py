@@ -1,9 +1,9 @@
 """The permutation test of whether the classes differ at all."""
 
 import numpy as np
-from scipy.stats import rankdata
 
-from metabo_r.data.effects import group_means
+from metabo_r.data.effects import group_means, less_group_means
+from metabo_r.data.ranking import column_ranks
 from metabo_r.data.resampling import permutation_p_value
 from metabo_r.data.study import Study
 from metabo_r.learners.breiman import ForestGrower, Forests
@@ -19,25 +19,20 @@ def signal_p_value(study: Study, run: Run, permutations: int = 499) -> float:
     out-of-bag margin the rest. All are computed alike on real and shuffled labels, and put on one
     scale by their spread over both.
     """
-    design, preparation = study.design, study.prepare_blind()
+    design, preparation = study.design, study.blind_preparation
     first = np.unique(design.cell, return_index=True)[1]
     strata = design.strata[first]
 
     def compared(values: np.ndarray) -> np.ndarray:
         """Per subject and label, relative to its stratum, with columns of equal length."""
-        values = values - group_means(values, strata)[strata]
+        values = less_group_means(values, strata)
         lengths = np.linalg.norm(values, axis=0)
         return values / np.where(lengths > 1e-9, lengths, np.inf)
 
-    scaled = preparation.scaled(study.x)
-    scaled = scaled - group_means(scaled, design.batch)[design.batch]
-    values = compared(group_means(scaled, design.cell))
-    ranks = compared(rankdata(values, axis=0))
-    with single_threaded_blas():
-        axes, lengths, _ = np.linalg.svd(values, full_matrices=False)
-        shrinkage = lengths**2 / (lengths**2 + (np.mean(lengths**2) or 1))
-        hat = (axes * shrinkage) @ axes.T
-    np.fill_diagonal(hat, 0)
+    values = less_group_means(preparation.scaled(study.x), design.batch)
+    values = compared(group_means(values, design.cell))
+    ranks, root = compared(column_ranks(values)), _ridge_root(values)
+    leverage = np.sum(root**2, axis=1)
 
     def probes(forests: Forests) -> np.ndarray:
         single, ridge = 0.0, 0.0
@@ -45,7 +40,7 @@ def signal_p_value(study: Study, run: Run, permutations: int = 499) -> float:
             member = (forests.labels[:, first] == label).astype(float)
             member = compared(member.T).T
             single = single + (member @ ranks) ** 2
-            ridge = ridge + np.sum((member @ hat) * member, axis=1)
+            ridge = ridge + np.sum((member @ root) ** 2, axis=1) - member**2 @ leverage
         return np.column_stack([np.sqrt(np.max(single, axis=1)), ridge, forests.margin])
 
     grower = ForestGrower(
@@ -56,3 +51,13 @@ def signal_p_value(study: Study, run: Run, permutations: int = 499) -> float:
     spread = table.std(axis=0)
     best = np.max((table - table.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf), axis=1)
     return float(permutation_p_value(np.sum(best[1:] >= best[0] - 1e-9), permutations))
+
+
+def _ridge_root(values: np.ndarray) -> np.ndarray:
+    """A matrix no larger than ``values`` whose product with itself is the ridge's hat matrix."""
+    wide = len(values) <= values.shape[1]
+    with single_threaded_blas():
+        variances, axes = np.linalg.eigh(values @ values.T if wide else values.T @ values)
+        variances = np.maximum(variances, 0)
+        root = axes * np.sqrt(variances) if wide else values @ axes
+    return root / np.sqrt(variances + (variances.mean() or 1))

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from metabo_r.data.ranking import sorted_rows
 from metabo_r.data.resampling import Design
 
 Shared = TypeVar("Shared")
@@ -34,7 +35,7 @@ class Training:
     @cached_property
     def order(self) -> np.ndarray:
         """Per feature, the rows by rising value."""
-        return np.argsort(self.columns, axis=1, kind="stable").astype(np.uint16)
+        return sorted_rows(self.x)
 
     @cached_property
     def gram(self) -> np.ndarray:

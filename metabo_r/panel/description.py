@@ -97,7 +97,7 @@ def _stand_ins(
     study: Study, members: np.ndarray, effects: np.ndarray
 ) -> list[tuple[str, str, float, float]]:
     """Features that move with a member and differ between the classes as it does."""
-    fitted, names, rows = study.prepare_blind(), study.features, []
+    fitted, names, rows = study.blind_preparation, study.features, []
     moments = Moments.of(fitted.scaled(study.x), study.design)
     positions = np.searchsorted(fitted.kept, members[np.isin(members, fitted.kept)])
     for position, correlation in zip(positions, likeness(moments, positions), strict=True):

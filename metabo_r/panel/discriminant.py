@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
+from metabo_r.data.ranking import column_ranks
 from metabo_r.data.resampling import Design
 from metabo_r.learners.portable import LinearModel
 
@@ -87,9 +87,7 @@ def likeness(moments: Moments, columns: np.ndarray) -> np.ndarray:
     keep one imputed value from hiding that two ions move together.
     """
     centred = moments.means - moments.means.mean(axis=0)
-    within = _cosines(
-        rankdata(moments.residuals, axis=0) - (len(moments.residuals) + 1) / 2, columns
-    )
+    within = _cosines(column_ranks(moments.residuals) - (len(moments.residuals) + 1) / 2, columns)
     overall = _cosines(np.vstack([moments.residuals, centred / np.sqrt(len(centred))]), columns)
     offsets = centred / np.sqrt(moments.variances)
     gaps = np.ptp(offsets[:, None] * np.sign(within) - offsets[:, columns, None], axis=0)

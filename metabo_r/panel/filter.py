@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc, ndtr
 
-from metabo_r.data.effects import cell_means, group_means
+from metabo_r.data.effects import cell_means, less_group_means
 from metabo_r.data.resampling import Design, Split
 from metabo_r.panel.discriminant import Moments, class_scores, comparison_weights
 from metabo_r.runtime import checkpoint
@@ -50,8 +50,8 @@ def _welch(
 def _blocked(
     values: np.ndarray, member: np.ndarray, stratum: np.ndarray, floor: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    values = values - group_means(values, stratum)[stratum]
-    member = (member - group_means(member, stratum)[stratum])[:, 1:]
+    values = less_group_means(values, stratum)
+    member = less_group_means(member, stratum)[:, 1:]
     sums = member.T @ values
     explained = (sums * (np.linalg.pinv(member.T @ member, hermitian=True) @ sums)).sum(axis=0)
     degrees = np.maximum(len(values) - (stratum.max() + 1) - member.shape[1], 1)

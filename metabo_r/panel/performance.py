@@ -10,17 +10,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
-from scipy.stats import norm
 from sklearn.metrics import auc, roc_curve
 
 from metabo_r.data.resampling import Design
-from metabo_r.data.scoring import Interval, balanced_score, proportion_interval, score_interval
+from metabo_r.data.scoring import (
+    Z_95,
+    Interval,
+    balanced_score,
+    proportion_interval,
+    score_interval,
+)
 from metabo_r.errors import InputError, check_number
 from metabo_r.results import with_interval
 
 Estimate = tuple[float, float, float]  # the value and its 95% limits
 
-_Z = float(norm.ppf(0.975))
 _LIMITS = ["value", "low", "high"]
 _MOST_BINS, _SUBJECTS_PER_BIN = 10, 10
 
@@ -299,6 +303,6 @@ def _predictive_value(
     sizes = np.array([own, others])
     rates = (np.array([hits, false_hits]) * sizes + 0.5) / (sizes + 1)
     error = np.sqrt(np.sum((1 - rates) / rates / (sizes + 1)))
-    odds = prior / (1 - prior) * rates[0] / rates[1] * np.exp([-_Z * error, _Z * error])
+    odds = prior / (1 - prior) * rates[0] / rates[1] * np.exp([-Z_95 * error, Z_95 * error])
     value, (low, high) = prior * hits / called, odds / (1 + odds)
     return value, min(low, value), max(high, value)

@@ -6,6 +6,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 import metabo_r as mr
+from metabo_r.data.study import open_study
+from metabo_r.learners.stumps import Stumps
 
 
 def noise(seed, n=40, p=100):
@@ -94,3 +96,25 @@ def test_splits_are_lowered_to_fit():
     result = mr.screen_features(mr.as_dataset(*noise(3, n=10)), seed=1)
     assert result.settings["splits"] == 5
     assert "lowered to 5" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    "preparation", [{}, {"impute": "median"}, {"impute": "zero"}, {"normalize": "pqn"}]
+)
+def test_nested_stumps_equal_scikit_learns_on_each_folds_own_preparation(preparation):
+    rng = np.random.default_rng(4)
+    x = rng.lognormal(size=(70, 25)).round(1) - 0.2 * (np.arange(25) < 3)
+    x[rng.random(x.shape) < 0.1] = np.nan
+    study = open_study(mr.as_dataset(x, np.arange(70) < 29), preparation=preparation)
+    y, stumps = study.design.y, Stumps(study)
+    for train, test in study.design.folds(3, rng):
+        fitted, weights = study.prepare(train), rng.uniform(0.5, 2, len(train))  # no tied cuts
+        impurity, called = stumps.fitter(fitted, (train, test))(y[train], weights)
+        for j, one in enumerate(fitted.filled(study.x).T):
+            stump = DecisionTreeClassifier(max_depth=1).fit(one[train, None], y[train], weights)
+            tree = stump.tree_
+            assert impurity[j] == pytest.approx(
+                tree.impurity[1:] @ tree.weighted_n_node_samples[1:]
+            )
+            clear = np.abs(one[test] - tree.threshold[0]) > 1e-6
+            assert (called[:, j] == stump.predict(one[test, None]))[clear].all()

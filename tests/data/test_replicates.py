@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 
 from metabo_r import simulate_dataset
-from metabo_r.data.replicates import namesakes, near_duplicates, sample_distances
+from metabo_r.data.neighbours import nearest_samples
+from metabo_r.data.replicates import namesakes, near_duplicates
 
 
 def groups(data, x=None):
     return near_duplicates(
-        sample_distances((data.x if x is None else x).to_numpy()), pd.factorize(data.y)[0]
+        nearest_samples((data.x if x is None else x).to_numpy()), pd.factorize(data.y)[0]
     )
 
 
@@ -44,6 +45,7 @@ def test_samples_with_almost_no_values_resemble_nobody():
 def test_the_animals_of_mtbls79_are_given_away_by_their_ids(real_data):
     x = pd.read_csv(real_data / "tables/MTBLS79/peaks.txt", sep="\t", index_col=0).T
     x = x[~x.index.str.contains("QC")]
-    alike = namesakes(x.to_numpy(), pd.factorize(x.index.str[-3])[0], x.index.to_numpy(object))
+    neighbours = nearest_samples(x.to_numpy())
+    alike = namesakes(neighbours, pd.factorize(x.index.str[-3])[0], x.index.to_numpy(object))
     assert len(alike) > 1
     assert len({name[-3:] for name in alike}) == 1
