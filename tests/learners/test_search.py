@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+from skopt.acquisition import gaussian_ei
 from skopt.space import Categorical, Integer, Real
 
-from metabo_r.learners.search import _Surrogate, search
+from metabo_r.learners.search import search
+from metabo_r.learners.surrogate import Surrogate
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -47,17 +50,37 @@ def test_a_tiny_space_is_tried_in_full():
     assert (tried, best) == (list(range(1, 11)), {"k": 4})
 
 
-def test_the_updated_posterior_equals_a_refitted_gaussian_process():
-    rng = np.random.default_rng(0)
-    surrogate = _Surrogate(rng.random((200, 3)))
-    for trial in range(20):
+def tell(surrogate, trials, rng):
+    for trial in range(trials):
         point = trial if trial < 10 else surrogate.most_promising()
         surrogate.tell(point, np.sin(4 * surrogate.pool[point]).sum() + rng.normal(0, 0.1))
-    surrogate.most_promising()
-    centre, kernel = surrogate._centre, surrogate._kernel
-    exact = GaussianProcessRegressor(kernel.k1, alpha=kernel.k2.noise_level, optimizer=None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_kernel_is_fitted_as_scikit_learn_fits_it(seed):
+    rng = np.random.default_rng(seed)
+    surrogate = Surrogate(rng.random((200, 3)))
+    tell(surrogate, 10, rng)
+    surrogate.posterior()
+    shape = ConstantKernel(1, (0.05, 20)) * Matern([0.5] * 3, (0.05, 20), nu=2.5)
+    process = GaussianProcessRegressor(shape + WhiteKernel(0.1, (1e-3, 2)), normalize_y=True)
+    process.fit(surrogate.pool[surrogate.tried], surrogate.losses)
+    reached = process.log_marginal_likelihood(np.log(surrogate.parameters))
+    assert reached == pytest.approx(process.log_marginal_likelihood_value_, abs=1e-4)
+
+
+def test_the_updated_posterior_and_its_choice_equal_a_refitted_gaussian_process():
+    rng = np.random.default_rng(0)
+    surrogate = Surrogate(rng.random((200, 3)))
+    tell(surrogate, 20, rng)
+    signal, *lengths, noise = surrogate.parameters
+    centre, variance = np.mean(surrogate.losses[:10]), np.var(surrogate.losses[:10])
+    kernel = variance * signal * Matern(lengths, nu=2.5)
+    exact = GaussianProcessRegressor(kernel, alpha=variance * noise, optimizer=None)
     exact.fit(surrogate.pool[surrogate.tried], np.array(surrogate.losses) - centre)
     mean, deviation = exact.predict(surrogate.pool, return_std=True)
-    ours = surrogate.predict(surrogate.pool, return_std=True)
-    assert ours[0] == pytest.approx(mean + centre, abs=1e-6)
-    assert ours[1] == pytest.approx(deviation * surrogate._spread, abs=1e-6)
+    assert surrogate.posterior()[0] == pytest.approx(mean + centre, abs=1e-6)
+    assert surrogate.posterior()[1] == pytest.approx(deviation, abs=1e-6)
+    improvement = gaussian_ei(surrogate.pool, exact, y_opt=min(surrogate.losses) - centre)
+    improvement[surrogate.tried] = -1
+    assert surrogate.most_promising() == improvement.argmax()
