@@ -21,7 +21,7 @@ from .forest.significance import forest_significance as forest_significance
 from .learners.linear import ElasticNetClassifier as ElasticNetClassifier
 from .learners.linear import LinearSVMClassifier as LinearSVMClassifier
 from .learners.linear import PLSDAClassifier as PLSDAClassifier
-from .learners.linear import RBFSVMClassifier as RBFSVMClassifier
+from .learners.radial import RBFSVMClassifier as RBFSVMClassifier
 from .learners.scm import RandomSCMClassifier as RandomSCMClassifier
 from .learners.scm import SCMBoostClassifier as SCMBoostClassifier
 from .learners.scm import SCMClassifier as SCMClassifier

@@ -25,7 +25,7 @@ def importance_shares(study: Study, split: SplitFit) -> np.ndarray:
     """Models by all features: each model's importance, adding up to 1 (or 0 if it has none)."""
     shares, kept = np.zeros((len(split.fits), study.x.shape[1])), split.preparation.kept
     for share, fit in zip(shares, split.fits.values(), strict=True):
-        importance = np.maximum(fit.model.importance(len(kept)), 0)
+        importance = np.maximum(fit.importance, 0)
         share[kept] = importance / (importance.sum() or 1)
     return shares
 

@@ -23,6 +23,7 @@ from metabo_r.data.ranking import MOST_ROWS, column_ranks
 from metabo_r.data.replicates import near_duplicates, subjects_in_ids
 from metabo_r.data.resampling import Design
 from metabo_r.errors import InputError, check_choice, counted, listing
+from metabo_r.memory import release_copies_of
 
 Protocol = Literal["nested", "published"]
 
@@ -130,6 +131,7 @@ def open_study(
         )
     _check_classes(study)
     _check_preparation(study)
+    release_copies_of(study.x)
     return study
 
 

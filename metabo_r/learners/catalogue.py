@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from skopt.space import Categorical, Dimension, Integer, Real, check_dimension
 
 from metabo_r.errors import InputError, check_choice, listing
-from metabo_r.learners import linear, scm, trees
+from metabo_r.learners import linear, radial, scm, trees
 from metabo_r.learners.classifier import Classifier
 from metabo_r.learners.portable import Model
 from metabo_r.learners.search import Settings
@@ -88,7 +88,7 @@ _BUILT_IN: dict[str, tuple[type[Classifier], dict[str, Dimension], Settings]] = 
         _UNWEIGHTED | {"solver": "saga", "scale": False},
     ),
     "svm_linear": (linear.LinearSVMClassifier, _C | {"loss": Categorical(linear.LOSSES)}, {}),
-    "svm_rbf": (linear.RBFSVMClassifier, _C, {}),
+    "svm_rbf": (radial.RBFSVMClassifier, _C, {}),
     "tree": (trees.TreeClassifier, _TREE, {}),
     "forest": (
         trees.ForestClassifier,

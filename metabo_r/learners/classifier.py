@@ -1,5 +1,6 @@
 """The scikit-learn interface that the twelve classifiers share."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,6 +15,9 @@ from metabo_r.data.resampling import Design
 from metabo_r.errors import InputError, check_choice, check_count, check_number
 from metabo_r.learners.portable import Model
 from metabo_r.learners.training import Training
+
+#: Writes the ``__init__`` that only stores its arguments, as scikit-learn asks.
+parameters = dataclass(kw_only=True, repr=False, eq=False)
 
 _COUNTS = ("max_depth", "max_rules", "n_components", "n_estimators")
 _FRACTIONS = ("l1_ratio", "max_features", "max_samples", "min_samples_split")

@@ -1,4 +1,4 @@
-"""PLS-DA, the elastic net and support vector machines. ``scale`` standardises features first."""
+"""PLS-DA, the elastic net and the linear SVM. ``scale`` standardises features first."""
 
 import threading
 from typing import Any, ClassVar, Literal
@@ -6,14 +6,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import LinearSVC
 
-from metabo_r.learners.classifier import Classifier
+from metabo_r.learners.classifier import Classifier, parameters
 from metabo_r.learners.elastic_kernel import fit_elastic_net
-from metabo_r.learners.portable import KernelModel, LinearModel
+from metabo_r.learners.portable import LinearModel
 from metabo_r.learners.training import Training
-from metabo_r.learners.trees import parameters
 from metabo_r.runtime import stop_flag
 
 LOSSES = ("hinge", "squared_hinge")
@@ -124,26 +122,3 @@ class LinearSVMClassifier(Classifier):
         with shared_generator:
             svm.fit(x, training.design.y, weights)
         return _in_features(training, svm.coef_[0], svm.intercept_[0])
-
-
-@parameters
-class RBFSVMClassifier(Classifier):
-    """scikit-learn's ``SVC`` with the radial kernel and its default width."""
-
-    C: float = 1.0
-    scale: bool = True
-    balanced: bool = True
-
-    def fit_model(self, training: Training, rng: np.random.Generator) -> KernelModel:
-        x = training.x
-        gamma = training.shared("gamma", lambda: float(1 / (x.shape[1] * x.var() or 1)))
-        kernel = training.shared("radial", lambda: rbf_kernel(x, gamma=gamma))
-        # Identical rows in both classes can keep libsvm going for minutes at a large C.
-        svm = SVC(C=self.C, kernel="precomputed", max_iter=max(100_000, 100 * len(x)))
-        svm.fit(kernel, training.design.y, training.weights(self.balanced))
-        return KernelModel(
-            support=x[svm.support_],
-            weights=svm.dual_coef_[0],
-            intercept=float(svm.intercept_[0]),
-            gamma=gamma,
-        )

@@ -10,20 +10,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from sklearn import config_context
 
 from metabo_r.data.preparation import FittedPreparation
 from metabo_r.data.resampling import Design, Split, published_folds
 from metabo_r.data.study import Study
 from metabo_r.errors import InputError
+from metabo_r.learners.calibration import class_scores, platt_slope
 from metabo_r.learners.catalogue import CustomModel, Learner
 from metabo_r.learners.portable import Model, Predictor, TreeModel
 from metabo_r.learners.search import Settings, search
 from metabo_r.learners.training import Training
+from metabo_r.memory import release_copies_of
 from metabo_r.runtime import Run, checkpoint
 
 INNER_FOLDS = 5
+_SLOPES = (1e-3, 20)  # in log odds for a decision of typical size
 
 
 class Part:
@@ -63,7 +65,8 @@ class Fit:
     learner: Learner
     settings: Settings
     inner_score: float  # cross-validated within the training part
-    model: Model | CustomModel
+    model: Model | CustomModel | None  # once scored only trees are kept: others can hold the data
+    importance: np.ndarray  # of each kept feature
     slope: float  # turns decisions into log odds; also from within the training part
     decision: np.ndarray  # of the test rows
 
@@ -83,7 +86,7 @@ class SplitFit:
     def predictor(self, name: str, features: Sequence[str]) -> Predictor | None:
         """The named model for use on new samples; None if it is the user's own."""
         fit, preparation = self.fits[name], self.preparation
-        if isinstance(fit.model, CustomModel):
+        if not isinstance(fit.model, Model):
             return None
         if not (fit.learner.scaled or isinstance(fit.model, TreeModel)):  # linear, on raw values
             nothing = np.zeros(len(preparation.kept))
@@ -192,6 +195,9 @@ class _Arena:
         with self._lock:
             if not self.parts:
                 self._prepare()
+            for part in self.parts:
+                part.form(scaled)
+        release_copies_of(self._study.x)
         yield
         with self._lock:
             self._waiting[scaled] -= 1
@@ -200,6 +206,7 @@ class _Arena:
                     part.forget(scaled)
             if not self._waiting.total():
                 del self.parts[1:]
+        release_copies_of(self._study.x)
 
     def _prepare(self) -> None:
         study, rows = self._study, self._split[0]
@@ -236,24 +243,14 @@ def _tune(learner: Learner, arena: _Arena, trials: int, rng: np.random.Generator
         if best_decisions is None:
             raise InputError(f"Model {learner.name!r} failed at every setting: {failure}")
         model, decision = outer.fit(learner, settings, rng)
-    slope = _calibration_slope(best_decisions, y, weights)
+    typical = np.mean(np.abs(best_decisions)) or 1.0
+    scores = class_scores(best_decisions / typical)
     return Fit(
         learner=learner,
         settings=settings,
         inner_score=best_score,
-        model=model,
-        slope=slope,
+        model=model if isinstance(model, TreeModel) or not len(outer.test) else None,
+        importance=model.importance(len(outer.preparation.kept)),
+        slope=float(platt_slope(scores, y, weights, np.bincount(y)[y], _SLOPES) / typical),
         decision=decision,
     )
-
-
-def _calibration_slope(decisions: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
-    """Platt scaling with no intercept, so that a probability of 0.5 is the model's own cut."""
-    typical = np.mean(np.abs(decisions)) or 1.0
-    targets = np.where(y == 1, np.sum(y) + 1, 1) / (np.bincount(y, minlength=2)[y] + 2)
-
-    def loss(slope: float) -> float:
-        log_odds = slope * decisions / typical
-        return weights @ (np.logaddexp(0, log_odds) - targets * log_odds)
-
-    return float(minimize_scalar(loss, bounds=(1e-3, 20)).x / typical)

@@ -4,14 +4,17 @@ A model's ``decision`` is one number per sample for two classes, above 0 for the
 and one column per class otherwise.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.metrics.pairwise import rbf_kernel
 
 from metabo_r.data.preparation import FittedPreparation
+from metabo_r.learners.calibration import class_scores
 from metabo_r.learners.nodes import LEAF, sum_of_leaves
+
+_ROWS_AT_ONCE = 500  # compared with all support vectors, which bounds memory
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,6 +34,15 @@ class LinearModel:
         return np.abs(self.weights).reshape(columns, -1).sum(axis=1)
 
 
+def radial_kernel(x: np.ndarray, others: np.ndarray, gamma: float) -> np.ndarray:
+    """scikit-learn's ``rbf_kernel`` without its checks, which cost more than it on small data."""
+    exponent = x @ others.T
+    exponent -= np.einsum("ij,ij->i", x, x)[:, None] / 2
+    exponent -= np.einsum("ij,ij->i", others, others) / 2
+    exponent *= 2 * gamma
+    return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class KernelModel:
     support: np.ndarray  # (support vectors, features)
@@ -39,16 +51,24 @@ class KernelModel:
     gamma: float
 
     def decision(self, x: np.ndarray) -> np.ndarray:
-        return rbf_kernel(x, self.support, gamma=self.gamma) @ self.weights + self.intercept
+        return np.concatenate([pull.sum(axis=1) for _, pull in self._pulls(x)]) + self.intercept
 
     def used(self) -> np.ndarray:
         return np.arange(self.support.shape[1])
 
     def importance(self, columns: int) -> np.ndarray:
         """The length of the decision's gradient over the support vectors."""
-        pull = rbf_kernel(self.support, gamma=self.gamma) * self.weights
-        gradient = pull @ self.support - pull.sum(axis=1)[:, None] * self.support
-        return np.linalg.norm(gradient, axis=0)
+        squares = np.zeros(columns)
+        for rows, pull in self._pulls(self.support):
+            gradient = pull @ self.support
+            gradient -= pull.sum(axis=1)[:, None] * rows
+            squares += np.einsum("ij,ij->j", gradient, gradient)
+        return np.sqrt(squares)
+
+    def _pulls(self, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some rows at a time, with what each support vector adds to their decisions."""
+        for rows in np.array_split(x, len(x) // _ROWS_AT_ONCE + 1):
+            yield rows, radial_kernel(rows, self.support, self.gamma) * self.weights
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -111,7 +131,4 @@ class Predictor:
         """Samples by classes, for raw ``x`` in the order of ``features``, NaN where not needed."""
         on_raw_scale = isinstance(self.model, TreeModel)
         prepared = self.preparation.filled(x) if on_raw_scale else self.preparation.scaled(x)
-        logits = self.slope * self.model.decision(prepared)
-        if logits.ndim == 1:
-            logits = np.column_stack([np.zeros_like(logits), logits])
-        return softmax(logits, axis=1)
+        return softmax(self.slope * class_scores(self.model.decision(prepared)), axis=1)

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from metabo_r.learners import ensemble_kernels
-from metabo_r.learners.classifier import Classifier
+from metabo_r.learners.classifier import Classifier, parameters
 from metabo_r.learners.nodes import LEAF
 from metabo_r.learners.portable import TreeModel
 from metabo_r.learners.scm_kernel import Covering
 from metabo_r.learners.training import Training
-from metabo_r.learners.trees import boost_votes, fit_ensemble, parameters, portion
+from metabo_r.learners.trees import boost_votes, fit_ensemble, portion
 
 MODEL_TYPES = ("conjunction", "disjunction")
 

@@ -18,23 +18,19 @@ class Covering(NamedTuple):
 
 
 @inlined
-def _utility_bounds(
-    order: np.ndarray, features: np.ndarray, utility: np.ndarray, total: float, bounds: np.ndarray
-) -> None:
-    """Per feature, the best utility of any rule if no values were tied. Most need no closer look.
+def _utility_bound(order: np.ndarray, feature: int, utility: np.ndarray, total: float) -> float:
+    """The best utility of any rule on the feature if no values were tied.
 
-    Features go in twos, since one running sum alone keeps the processor waiting on each addition.
+    It works from both ends, since one running sum keeps the processor waiting on each addition.
     """
-    for first in range(0, len(features), 2):
-        second = min(first + 1, len(features) - 1)
-        a, b = np.uint64(features[first]), np.uint64(features[second])
-        sum_a = low_a = high_a = sum_b = low_b = high_b = 0.0
-        for place in range(np.uint64(order.shape[1])):
-            sum_a += utility[order[a, place]]
-            sum_b += utility[order[b, place]]
-            low_a, high_a = min(low_a, sum_a), max(high_a, sum_a)
-            low_b, high_b = min(low_b, sum_b), max(high_b, sum_b)
-        bounds[first], bounds[second] = max(high_a, total - low_a), max(high_b, total - low_b)
+    column, last = np.uint64(feature), np.uint64(order.shape[1] - 1)
+    front = least_front = most_front = back = least_back = most_back = 0.0
+    for place in range(np.uint64((order.shape[1] + 1) // 2)):
+        front += utility[order[column, place]]
+        back += utility[order[column, last - place]]
+        least_front, most_front = min(least_front, front), max(most_front, front)
+        least_back, most_back = min(least_back, back), max(most_back, back)
+    return max(most_front, most_back, total - min(least_front, least_back))
 
 
 @kernel
@@ -57,7 +53,10 @@ def grow_rules(
     for row in range(n):
         net[row] = -covering.positive * signs[row] * weights[row]
         utility[row] = net[row] * (covering.penalty if net[row] < 0 else 1.0)
-    node, free, rules, bounds = root, root + 1, 0, np.empty(len(features))
+    node, free, rules = root, root + 1, 0
+    # A feature's utility can rise only by what the positives that leave play had cost it. So its
+    # bound carries over from rule to rule, and most features need no second look.
+    bounds, relief = np.full(len(features), np.inf), 0.0
     while rules < covering.rules:
         all_utility, all_net, in_play, negatives = 0.0, 0.0, 0.0, 0
         for row in range(n):
@@ -69,16 +68,20 @@ def grow_rules(
             break
         tied = _ROUNDING * in_play
         best, best_net, best_feature, threshold, keeps_high = -np.inf, 0.0, -1, 0.0, False
-        _utility_bounds(order, features, utility, all_utility, bounds)
         for index, feature in enumerate(features):
+            bounds[index] += relief
+            if bounds[index] >= best - tied:
+                bounds[index] = _utility_bound(order, feature, utility, all_utility) + tied
             if bounds[index] < best - tied:
                 continue
             low_utility, low_net, seen = 0.0, 0.0, False
             for place in range(n):
-                row = order[feature, place]
+                row = order[np.uint64(feature), place]
                 low_utility += utility[row]
                 low_net += net[row]
                 seen |= net[row] != 0
+                if max(low_utility, all_utility - low_utility) < best - tied:
+                    continue
                 value = values[feature, row]
                 if not seen or (
                     place + 1 < n and values[feature, order[feature, place + 1]] == value
@@ -91,9 +94,10 @@ def grow_rules(
                     if gain > best + tied or (gain >= best - tied and gain_net > best_net + tied):
                         best, best_net, best_feature = gain, gain_net, feature
                         threshold, keeps_high = value, high
-        rejected = 0
+        rejected, relief = 0, 0.0
         for row in range(n):
             if net[row] != 0 and (values[best_feature, row] > threshold) != keeps_high:
+                relief += max(-utility[row], 0.0)
                 utility[row], net[row] = 0.0, 0.0
                 rejected += 1
         if not rejected:

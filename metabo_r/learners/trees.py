@@ -1,7 +1,6 @@
 """The classifiers made of trees. Parameters mean what they do in scikit-learn and XGBoost."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -10,16 +9,13 @@ from scipy.special import logit
 
 from metabo_r.data.resampling import random_state
 from metabo_r.learners import ensemble_kernels
-from metabo_r.learners.classifier import Classifier
+from metabo_r.learners.classifier import Classifier, parameters
 from metabo_r.learners.nodes import empty_nodes
 from metabo_r.learners.portable import TreeModel
 from metabo_r.learners.scm_kernel import Covering
 from metabo_r.learners.training import Training
 from metabo_r.learners.tree_kernel import Growth, Workspace
 from metabo_r.runtime import checkpoint, stop_flag
-
-#: Writes the ``__init__`` that only stores its arguments, as scikit-learn asks.
-parameters = dataclass(kw_only=True, repr=False, eq=False)
 
 _NO_RULES = Covering(0, 1.0, 1.0)
 _NO_POOLS = np.zeros((0, 2), dtype=np.int64)

@@ -75,11 +75,6 @@ class Moments:
         )
 
 
-def class_scores(decision: np.ndarray) -> np.ndarray:
-    """Samples by classes, also where two classes share one decision. The highest wins."""
-    return decision if decision.ndim == 2 else np.column_stack([np.zeros_like(decision), decision])
-
-
 def likeness(moments: Moments, columns: np.ndarray) -> np.ndarray:
     """These columns by all: the rank correlation within classes, or 0 if their effects differ.
 

@@ -5,7 +5,8 @@ from scipy.special import fdtrc, ndtr
 
 from metabo_r.data.effects import cell_means, less_group_means
 from metabo_r.data.resampling import Design, Split
-from metabo_r.panel.discriminant import Moments, class_scores, comparison_weights
+from metabo_r.learners.calibration import class_scores
+from metabo_r.panel.discriminant import Moments, comparison_weights
 from metabo_r.runtime import checkpoint
 
 CUTOFFS = (0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 1e-4, 1e-5, 1e-6)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from metabo_r.data.covariates import covariate_value
@@ -13,8 +12,9 @@ from metabo_r.data.preparation import FittedPreparation
 from metabo_r.data.resampling import Design, Split
 from metabo_r.data.scoring import balanced_score, refit_inflation, score_interval
 from metabo_r.data.study import Study
+from metabo_r.learners.calibration import class_scores, platt_slope
 from metabo_r.learners.portable import LinearModel
-from metabo_r.panel.discriminant import class_scores, comparison_weights
+from metabo_r.panel.discriminant import comparison_weights
 from metabo_r.panel.performance import Performance, Use
 from metabo_r.results import table
 from metabo_r.runtime import Run
@@ -115,14 +115,5 @@ def batch_table(study: Study, splits: dict[int, Split], scores: list[np.ndarray]
 
 
 def _slope(scores: np.ndarray, design: Design) -> float:
-    """By maximum likelihood, with Platt's softened targets so that a clean split stays finite."""
-    doubt = 1 / (design.subjects_per_class.mean() + 2)
-    targets = np.where(
-        np.eye(design.n_classes)[design.y], 1 - doubt, doubt / (design.n_classes - 1)
-    )
-    targets *= comparison_weights(design)[:, None]
-    best = minimize_scalar(
-        lambda log_slope: -np.sum(targets * log_softmax(np.exp(log_slope) * scores, axis=2)),
-        bounds=np.log(_SLOPES),
-    )
-    return float(np.exp(best.x))
+    weights, size = comparison_weights(design), design.subjects_per_class.mean()
+    return platt_slope(scores, design.y, weights, size, _SLOPES)

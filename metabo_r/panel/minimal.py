@@ -11,10 +11,10 @@ from metabo_r.data.preparation import PreparationLike
 from metabo_r.data.resampling import Split
 from metabo_r.data.study import Study, open_study
 from metabo_r.errors import check_count, check_number
+from metabo_r.learners.calibration import class_scores
 from metabo_r.learners.catalogue import Models, resolve_models
 from metabo_r.learners.nested import tune_outer_folds
 from metabo_r.panel.description import describe
-from metabo_r.panel.discriminant import class_scores
 from metabo_r.panel.gate import Gate
 from metabo_r.panel.held_out import HeldOut, batch_table, within_memory
 from metabo_r.panel.performance import Use

@@ -9,6 +9,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 import metabo_r as mr
+from metabo_r.data.resampling import Design
+from metabo_r.learners.training import Training
 
 
 @pytest.fixture(params=[(80, 10), (30, 200)], ids=["tall", "wide"])
@@ -71,3 +73,34 @@ def test_radial_svm_equals_scikit_learn(problem):
     ours = mr.RBFSVMClassifier(C=3).fit(x, y)
     assert ours.decision_function(new) == pytest.approx(expected, abs=1e-3)
     assert ours.feature_importances_.argmax() < 5
+
+
+def test_a_radial_svm_reused_beyond_its_hard_margin_equals_a_new_one(problem):
+    x, y, new = problem
+    scaler = StandardScaler().fit(x)
+    x, new = scaler.transform(x), scaler.transform(new)
+    training = Training(x, Design.independent(y))
+    for strength in (1e5, 300, 1, 1e6, 2, 4):
+        ours = mr.RBFSVMClassifier(C=strength).fit_model(training, None)
+        expected = SVC(C=strength, class_weight="balanced").fit(x, y).decision_function(new)
+        assert ours.decision(new) == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("strength", [1e-6, 0.011, 0.02, 0.021])
+def test_a_weak_radial_svm_cuts_between_the_classes(problem, strength):
+    x, y, new = problem
+    ours = mr.RBFSVMClassifier(C=strength).fit(x, y)
+    assert (ours.predict(x) == y).mean() > 0.7
+    # With equal classes and a power of two, libsvm's sums have no rounding to go wrong on.
+    even, strength = slice(2 * y.sum()), 2.0 ** np.floor(np.log2(strength))
+    expected = scaled(SVC(C=strength), x[even], y[even]).decision_function(new)
+    ours = mr.RBFSVMClassifier(C=strength).fit(x[even], y[even])
+    assert ours.decision_function(new) == pytest.approx(expected, abs=1e-5 * strength)
+
+
+def test_a_radial_svm_too_tall_for_a_kernel_matrix_equals_scikit_learn():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3100, 3))
+    y = np.linalg.norm(x, axis=1) > 1.5
+    expected = scaled(SVC(class_weight="balanced"), x, y).decision_function(x)
+    assert mr.RBFSVMClassifier().fit(x, y).decision_function(x) == pytest.approx(expected, abs=5e-3)

@@ -43,6 +43,14 @@ def test_rules_follow_the_definition_on_tied_data(seed):
     assert (disjunction.predict(x) != accepted).all()
 
 
+@pytest.mark.parametrize("p", [0.2, 0.6, 1.0, 5.0])
+def test_long_lists_among_many_features_follow_the_definition(p):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(121, 25)).round(1), rng.permutation(np.arange(121) < 50) * 1
+    fitted = mr.SCMClassifier(max_rules=30, p=p, balanced=False).fit(x, y)
+    assert fitted.rules_ == brute_force(x, y, np.ones(121), p, 30)[0]
+
+
 def test_reference_rules_on_cachexia(real_data):
     table = pd.read_csv(real_data / "tables/metaboanalyst/human_cachexia.csv", index_col=0)
     y, x = table.pop("Muscle loss") == "cachexic", table

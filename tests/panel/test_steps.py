@@ -12,7 +12,8 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.oneway import anova_oneway
 
 from metabo_r.data.resampling import Design
-from metabo_r.panel.discriminant import Moments, class_scores
+from metabo_r.learners.calibration import class_scores
+from metabo_r.panel.discriminant import Moments
 from metabo_r.panel.filter import class_test
 from metabo_r.panel.subsets import best_subsets
 from metabo_r.panel.wrapper import Search, forward_panels, resamples
