@@ -187,7 +187,9 @@ def _left_out_batches(
     study: Study, learners: Sequence[Learner], trials: int, run: Run
 ) -> pd.DataFrame:
     splits, stumps, rows = study.design.batch_splits(), Stumps(study), []
-    fits = fit_splits(study, learners, list(splits.values()), trials, run, "Leaving out batches")
+    fits = fit_splits(
+        study, learners, list(splits.values()), trials, run, "Leaving out batches", scores_only=True
+    )
     for (batch, split), fit in zip(splits.items(), fits, strict=True):
         design, (answers, column) = study.design.take(split[1]), stumps.answers(split)
         called = np.array([answers[:, column], fit.champion.decision > 0])

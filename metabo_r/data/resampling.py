@@ -9,8 +9,6 @@ from functools import cached_property
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
-from metabo_r.compiling import inlined
-
 Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 
 _PUBLISHED_FIRST_SEED = 11
@@ -154,7 +152,7 @@ class Design:
         return np.ascontiguousarray(shuffled[:, self.cell])
 
     def bootstrap_plan(self, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
-        """What `draw_bootstrap` needs: subjects sorted into pools, and (size, draws) per pool.
+        """What `draws.draw_bootstrap` needs: subjects sorted into pools, and (size, draws) per pool.
 
         Balanced, each class is a pool that gives as many subjects as the smallest has, and
         subjects with several labels form a pool of their own. Otherwise there is one pool.
@@ -169,43 +167,6 @@ class Design:
         # A pool of one would be in every bootstrap, and so never be scored.
         draws[sizes == 1] = 0
         return np.argsort(label, kind="stable"), np.column_stack([sizes, draws])
-
-
-@inlined
-def random_below(state: np.ndarray, bound: int) -> int:
-    """A draw from ``range(bound)``. ``state`` is one uint64, advanced as in SplitMix64."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = state[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))  # type: ignore[return-value]
-
-
-def random_state(rng: np.random.Generator, count: int = 1) -> np.ndarray:
-    """The state that `random_below` advances inside a kernel."""
-    return rng.integers(2**64, size=count, dtype=np.uint64)
-
-
-@inlined
-def shuffle_front(values: np.ndarray, size: int, count: int, state: np.ndarray) -> None:
-    """Move a random ``count`` of the first ``size`` values to the front, in random order."""
-    for position in range(count):
-        other = position + random_below(state, size - position)
-        values[position], values[other] = values[other], values[position]
-
-
-@inlined
-def draw_bootstrap(
-    subjects: np.ndarray, pools: np.ndarray, state: np.ndarray, times_drawn: np.ndarray
-) -> None:
-    """Fill ``times_drawn`` (per subject) with one bootstrap of a `Design.bootstrap_plan`."""
-    for subject in range(len(times_drawn)):
-        times_drawn[subject] = 0
-    start = 0
-    for pool in range(len(pools)):
-        for _ in range(pools[pool, 1]):
-            times_drawn[subjects[start + random_below(state, pools[pool, 0])]] += 1
-        start += pools[pool, 0]
 
 
 def published_splits(samples: int, count: int) -> list[Split]:

@@ -24,7 +24,7 @@ class Summary(NamedTuple):
 
 def summarise(x: np.ndarray) -> Summary:
     figures = np.zeros((len(Summary._fields), x.shape[1]))
-    _fill_summary(np.require(x, np.float64, "CW"), *figures)
+    _fill_summary(np.require(x, np.float64, ["C", "W"]), *figures)
     return Summary(*figures)
 
 

@@ -9,11 +9,13 @@ from math import isqrt
 
 import numpy as np
 
+from metabo_r.data.draws import random_state
 from metabo_r.data.ranking import column_ranks
-from metabo_r.data.resampling import Design, random_state
+from metabo_r.data.resampling import Design
 from metabo_r.errors import InputError
 from metabo_r.learners import breiman_kernel as general
-from metabo_r.learners import breiman_small_kernel as small
+from metabo_r.learners import small_cuts
+from metabo_r.learners.breiman_small_kernel import grow_small_forests
 from metabo_r.learners.lanes import WIDTH
 from metabo_r.runtime import Run, checkpoint
 
@@ -104,9 +106,8 @@ class ForestGrower:
         """
         n, table = self._values.shape[1], None
         size = int(np.clip(_WORK_PER_CALL // n, 1, _LARGEST_CHUNK))
-        fits_a_word = self.design.n_classes == 2 and n == len(self._ranks) <= small.MOST_ROWS
-        if fits_a_word and permutations >= WIDTH // 2:
-            size, table = WIDTH, small.sort_features(self._values)
+        if permutations >= WIDTH // 2 and self._fits_side_by_side():
+            size, table = WIDTH, small_cuts.sort_features(self._values)
 
         def chunk(first: int) -> Forests:
             rng = run.rng(f"{purpose} labels", first)
@@ -117,8 +118,23 @@ class ForestGrower:
 
         return run.stream(chunk, range(0, permutations + 1, size), stage)
 
+    def _fits_side_by_side(self) -> bool:
+        design = self.design
+        if not self._values.shape[1] == len(design.y) <= small_cuts.MOST_ROWS:
+            return False
+        # Shuffles move whole subjects, or labels within them, so they keep the plan's draws.
+        draws = design.bootstrap_plan(self.balanced)[1][:, 1]
+        of_a_class = (draws[0] + draws[1:].max(initial=0)) * np.bincount(design.cell).max()
+        in_all = draws.sum() * np.bincount(design.subject).max()
+        return small_cuts.can_count(design.n_classes, of_a_class, in_all)
+
     def _grow(
-        self, labels: np.ndarray, run: Run, purpose: str, stream: int, table: small.Sorted | None
+        self,
+        labels: np.ndarray,
+        run: Run,
+        purpose: str,
+        stream: int,
+        table: small_cuts.Sorted | None,
     ) -> Forests:
         design, (n, p) = self.design, self._ranks.shape
         plans = [design.relabel(y).bootstrap_plan(self.balanced) for y in labels]
@@ -145,7 +161,7 @@ class ForestGrower:
             checkpoint()
             trees = min(step, self.trees - grown)
             if table:
-                small.grow_small_forests(table, candidates, trees, random_state(draws), *forests)
+                grow_small_forests(table, candidates, trees, random_state(draws), *forests)
             else:
                 columns = np.resize(draws.permutation(p), p + candidates + WIDTH)
                 ranks = general.shuffled_columns(self._ranks, columns)

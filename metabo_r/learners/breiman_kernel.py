@@ -8,15 +8,14 @@ Shapes: n training rows, then any test rows; p features; F forests; K classes.
 
 import numpy as np
 
-from metabo_r.compiling import inlined, kernel
-from metabo_r.data.resampling import draw_bootstrap, random_below, shuffle_front
+from metabo_r.compiling import Index, inlined, kernel
+from metabo_r.data.draws import draw_bootstrap, random_below, shuffle_front
 from metabo_r.learners.lanes import WIDTH, load, repeat, store, where_equal, where_greater
-from metabo_r.learners.nodes import LEAF
 
 MOST_CLASSES = 256
 # A sort key is rank << 16 | times drawn << 8 | class.
 _RANK_SHIFT, _DRAWN_SHIFT, _BYTE = 16, 8, 255
-_LAST_KEY = 2**31 - 1
+_LAST_KEY = _LEAF = 2**31 - 1
 _FEATURE, _LEFT, _CLASS, _BEGIN, _END = range(5)  # columns of a tree's nodes
 
 
@@ -69,8 +68,8 @@ def _sort_window(
     ranks: np.ndarray,
     first: int,
     members: np.ndarray,
-    begin: int,
-    size: int,
+    begin: Index,
+    size: Index,
     tags: np.ndarray,
     pairs: np.ndarray,
     networks: np.ndarray,
@@ -78,7 +77,7 @@ def _sort_window(
 ) -> None:
     """Put the node's sort keys for columns ``first`` onwards in ``keys``, each lane ascending."""
     for place in range(size):
-        row = members[begin + place]
+        row = members[np.uint32(begin + place)]
         rank = load(ranks, row * ranks.shape[1] + first)
         store(keys, place * WIDTH, (rank << _RANK_SHIFT) | tags[row])
     for place in range(size, networks[size, 0]):
@@ -93,7 +92,7 @@ def _sort_window(
 @inlined
 def _scan_window(
     keys: np.ndarray,
-    size: int,
+    size: Index,
     counts: np.ndarray,
     total: int,
     label: int,
@@ -141,16 +140,16 @@ def _descend(
     nodes: np.ndarray,
     thresholds: np.ndarray,
     values: np.ndarray,
-    node: int,
+    node: Index,
     row: int,
     swapped: int,
     donor: int,
 ) -> int:
     """The class reached from ``node`` by a row that takes feature ``swapped`` from ``donor``."""
-    while nodes[node, _FEATURE] != LEAF:
+    while nodes[node, _FEATURE] != _LEAF:
         feature = nodes[node, _FEATURE]
         value = values[feature, donor if feature == swapped else row]
-        node = nodes[node, _LEFT] + (value > thresholds[node])
+        node = np.uint32(nodes[node, _LEFT] + (value > thresholds[node]))
     return nodes[node, _CLASS]
 
 
@@ -177,9 +176,10 @@ def grow_forests(
     keys = np.empty((networks[-1, 0] + 1) * WIDTH, dtype=np.int32)
     excess = np.empty(n * WIDTH, dtype=np.float32)
     gains, cuts = np.empty(WIDTH, dtype=np.float32), np.empty(WIDTH, dtype=np.int32)
-    nodes, thresholds = np.empty((2 * n, 5), dtype=np.int64), np.empty(2 * n)
-    members, spare = np.empty(n, dtype=np.int64), np.empty(n, dtype=np.int64)
-    out_of_bag, tags = np.empty(n, dtype=np.int64), np.empty(n, dtype=np.int64)
+    # Unsigned, so that numba need not check what they hold for negative indices.
+    nodes, thresholds = np.empty((2 * n, 5), dtype=np.uint32), np.empty(2 * n)
+    members, spare = np.empty(n, dtype=np.uint32), np.empty(n, dtype=np.uint32)
+    out_of_bag, tags = np.empty(n, dtype=np.uint32), np.empty(n, dtype=np.uint32)
     times_drawn = np.empty(pooled_subjects.shape[1], dtype=np.int64)
     counts = np.empty(votes.shape[2], dtype=np.int64)
     offsets, diverted = np.zeros(p, dtype=np.int64), np.zeros(p, dtype=np.int64)
@@ -191,18 +191,20 @@ def grow_forests(
             draw_bootstrap(plan_subjects, plan_pools, state, times_drawn)
             in_bag, left_out, left_out_weight = 0, 0, 0.0
             for row in range(n):
-                drawn = times_drawn[subject[row]]
+                drawn = times_drawn[np.uint32(subject[row])]
                 tags[row] = drawn << _DRAWN_SHIFT | y[row]
-                members[in_bag], out_of_bag[left_out] = row, row
+                members[np.uint32(in_bag)], out_of_bag[np.uint32(left_out)] = row, row
                 in_bag += drawn > 0
                 left_out += drawn == 0
                 left_out_weight += weights[forest, row] * (drawn == 0)
 
             nodes[0, _BEGIN], nodes[0, _END] = 0, in_bag
-            node, grown = -1, 1
+            node: Index = -1
+            grown = 1
             while node + 1 < grown:
                 node += 1
-                begin, size = nodes[node, _BEGIN], nodes[node, _END] - nodes[node, _BEGIN]
+                begin = np.int64(nodes[node, _BEGIN])
+                size = np.int64(np.uint32(nodes[node, _END] - begin))
                 for label in range(len(counts)):
                     counts[label] = 0
                 for place in range(begin, begin + size):
@@ -214,7 +216,7 @@ def grow_forests(
                     present += counts[label] > 0
                     if counts[label] > counts[commonest]:
                         commonest = label
-                nodes[node, _FEATURE], nodes[node, _CLASS] = LEAF, commonest
+                nodes[node, _FEATURE], nodes[node, _CLASS] = _LEAF, commonest
                 if present < 2:
                     continue
 
@@ -240,12 +242,12 @@ def grow_forests(
                                 nodes[node, _CLASS] = label
                     continue
 
-                feature, middle, moved = columns[best_column], begin, 0
+                feature, middle, moved = np.uint32(columns[best_column]), begin, 0
                 below, above = -np.inf, np.inf
                 for place in range(begin, begin + size):
                     row = members[place]
-                    goes_left = ranks[row, best_column] <= best_cut >> _RANK_SHIFT
-                    members[middle], spare[moved] = row, row
+                    goes_left = ranks[row, np.uint32(best_column)] <= best_cut >> _RANK_SHIFT
+                    members[np.uint32(middle)], spare[np.uint32(moved)] = row, row
                     middle += goes_left
                     moved += not goes_left
                 for place in range(begin, middle):
@@ -260,31 +262,31 @@ def grow_forests(
                 grown += 2
 
             for row in range(n, values.shape[1]):
-                votes[forest, row, _descend(nodes, thresholds, values, 0, row, LEAF, 0)] += 1
+                votes[forest, row, _descend(nodes, thresholds, values, 0, row, _LEAF, 0)] += 1
             with_importance = importance.shape[1] > 0 and left_out_weight > 0
             if with_importance:
                 # A feature is permuted by rotating the shuffled rows by its own offset.
                 shuffle_front(out_of_bag, left_out, left_out - 1, state)
                 for node in range(grown):
-                    if nodes[node, _FEATURE] != LEAF:
+                    if nodes[node, _FEATURE] != _LEAF:
                         offsets[nodes[node, _FEATURE]] = random_below(state, left_out)
             for place in range(left_out):
                 row = out_of_bag[place]
-                predicted = _descend(nodes, thresholds, values, 0, row, LEAF, 0)
+                predicted = _descend(nodes, thresholds, values, 0, row, _LEAF, 0)
                 votes[forest, row, predicted] += 1
                 # The answer can change only from where a permuted feature first leaves the path.
                 node, visit = 0, visit + 1
-                while with_importance and nodes[node, _FEATURE] != LEAF:
+                while with_importance and nodes[node, _FEATURE] != _LEAF:
                     feature, left = nodes[node, _FEATURE], nodes[node, _LEFT]
                     rotated = place + offsets[feature]
-                    donor = out_of_bag[rotated - left_out * (rotated >= left_out)]
+                    donor = out_of_bag[np.uint32(rotated - left_out * (rotated >= left_out))]
                     side = values[feature, row] > thresholds[node]
                     if (values[feature, donor] > thresholds[node]) != side and (
                         diverted[feature] != visit
                     ):
                         diverted[feature] = visit
-                        other = left + 1 - side
+                        other = np.uint32(left + 1 - side)
                         permuted = _descend(nodes, thresholds, values, other, row, feature, donor)
                         lost = np.int64(predicted == y[row]) - np.int64(permuted == y[row])
                         importance[forest, feature] += lost * weights[forest, row] / left_out_weight
-                    node = left + side
+                    node = np.uint32(left + side)

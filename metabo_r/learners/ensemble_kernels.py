@@ -6,7 +6,7 @@
 import numpy as np
 
 from metabo_r.compiling import inlined, kernel
-from metabo_r.data.resampling import draw_bootstrap, shuffle_front
+from metabo_r.data.draws import draw_bootstrap, shuffle_front
 from metabo_r.learners.nodes import Nodes, sum_of_leaves, write_leaf
 from metabo_r.learners.scm_kernel import Covering, grow_rules
 from metabo_r.learners.tree_kernel import Growth, Workspace, grow_tree

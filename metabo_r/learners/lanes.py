@@ -91,11 +91,32 @@ def repeat(_: Any, scalar: Any) -> Any:
 
 
 @intrinsic
+def same_bits(_: Any, value: Any) -> Any:
+    """Float lanes read as integers, or integer lanes as floats."""
+    other = _INTS if value == _FLOATS else _FLOATS
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(other))
+
+    return other(value), build
+
+
+@intrinsic
 def trailing_zeros(_: Any, word: Any) -> Any:
     """The position of the lowest set bit of a scalar int64."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    """The number of set bits in a scalar int64."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), build
 
@@ -135,7 +156,9 @@ def _define(function: Callable[[Any, Any], Any], on_ints: str, on_floats: str = 
         def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
             a = _convert(context, builder, arguments[0], left, lanes)
             b = _convert(context, builder, arguments[1], right, lanes)
-            return getattr(builder, on_floats if lanes == _FLOATS else on_ints)(a, b)
+            if lanes == _FLOATS:  # a product and a sum may fuse into one instruction
+                return getattr(builder, on_floats)(a, b, flags=["contract"])
+            return getattr(builder, on_ints)(a, b)
 
         return lanes(left, right), build
 

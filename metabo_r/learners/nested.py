@@ -65,7 +65,7 @@ class Fit:
     learner: Learner
     settings: Settings
     inner_score: float  # cross-validated within the training part
-    model: Model | CustomModel | None  # once scored only trees are kept: others can hold the data
+    model: Model | CustomModel | None
     importance: np.ndarray  # of each kept feature
     slope: float  # turns decisions into log odds; also from within the training part
     decision: np.ndarray  # of the test rows
@@ -119,7 +119,9 @@ def tune_outer_folds(
     key = (*work, *(learner.name for learner in learners), *(test.tobytes() for _, test in splits))
     known = _shared_fits.get({})
     if key not in known:
-        known[key] = fit_splits(study, learners, splits, trials, run, "Tuning models")
+        known[key] = fit_splits(
+            study, learners, splits, trials, run, "Tuning models", scores_only=True
+        )
     return known[key]
 
 
@@ -130,8 +132,12 @@ def fit_splits(
     trials: int,
     run: Run,
     stage: str,
+    scores_only: bool = False,
 ) -> list[SplitFit]:
-    """Tune and fit each learner on each split. ``stage`` also names the random streams."""
+    """Tune and fit each learner on each split. ``stage`` also names the random streams.
+
+    With ``scores_only``, models other than trees are let go: each can hold a copy of the table.
+    """
     arenas = [
         _Arena(study, split, run.rng(stage, number), learners)
         for number, split in enumerate(splits)
@@ -140,9 +146,9 @@ def fit_splits(
     def tune(task: tuple[int, Learner]) -> Fit:
         number, learner = task
         with arenas[number].opened(learner.scaled):
-            return _tune(
-                learner, arenas[number], trials, run.rng(f"{stage} {learner.name}", number)
-            )
+            fit = _tune(learner, arenas[number], trials, run.rng(f"{stage} {learner.name}", number))
+            keep = isinstance(fit.model, TreeModel) or not scores_only
+            return fit if keep else replace(fit, model=None)
 
     tasks = [(number, learner) for number in range(len(splits)) for learner in learners]
     with quiet_fitting():
@@ -249,7 +255,7 @@ def _tune(learner: Learner, arena: _Arena, trials: int, rng: np.random.Generator
         learner=learner,
         settings=settings,
         inner_score=best_score,
-        model=model if isinstance(model, TreeModel) or not len(outer.test) else None,
+        model=model,
         importance=model.importance(len(outer.preparation.kept)),
         slope=float(platt_slope(scores, y, weights, np.bincount(y)[y], _SLOPES) / typical),
         decision=decision,

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabo_r.compiling import inlined, kernel
+from metabo_r.compiling import Index, inlined, kernel
 
 LEAF = -1
-Index = int | np.int64
 
 
 class Nodes(NamedTuple):

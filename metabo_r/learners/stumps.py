@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metabo_r.compiling import inlined, kernel
+from metabo_r.compiling import Index, inlined, kernel
 from metabo_r.data.preparation import FittedPreparation
 from metabo_r.data.ranking import sorted_rows
 from metabo_r.data.resampling import Split
@@ -23,7 +23,7 @@ _ROUNDING = 1e-9
 
 
 @inlined
-def _value(x: np.ndarray, row: int, column: int, fill: float, single: bool) -> float:
+def _value(x: np.ndarray, row: int, column: Index, fill: float, single: bool) -> float:
     value = x[row, column] if x[row, column] == x[row, column] else fill
     return np.float64(np.float32(value)) if single else value
 
@@ -117,7 +117,7 @@ class Stumps:
             impurity, thresholds = np.empty((2, len(kept)))
             calls = np.empty((2, len(kept)), dtype=bool)
             _fit_stumps(x, order, kept, fitted.fill, by_class, single, impurity, thresholds, calls)
-            above = tested > thresholds
+            above = np.greater(tested, thresholds)
             return impurity, (above & calls[1]) | (~above & calls[0])
 
         return fit

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabo_r.compiling import inlined, kernel
-from metabo_r.data.resampling import random_below
-from metabo_r.learners.nodes import Index, Nodes, write_leaf, write_split
+from metabo_r.compiling import Index, inlined, kernel
+from metabo_r.data.draws import random_below
+from metabo_r.learners.nodes import Nodes, write_leaf, write_split
 
 _ROUNDING = 1e-12
 _LEAST_RIDGE_GAIN = 1e-6  # XGBoost's

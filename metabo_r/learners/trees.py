@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from metabo_r.data.resampling import random_state
+from metabo_r.data.draws import random_state
 from metabo_r.learners import ensemble_kernels
 from metabo_r.learners.classifier import Classifier, parameters
 from metabo_r.learners.nodes import empty_nodes

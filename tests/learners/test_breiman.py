@@ -36,8 +36,8 @@ def test_the_networks_sort(size):
 @pytest.mark.usefixtures("with_r")
 @pytest.mark.parametrize(
     ("classes", "n", "p", "shuffles"),
-    [(2, 50, 400, 0), (4, 120, 12, 0), (2, 50, 400, 15), (2, 64, 5, 15)],
-    ids=["two classes", "four classes", "side by side", "side by side, a full word"],
+    [(2, 50, 400, 0), (4, 120, 12, 0), (2, 50, 400, 15), (2, 64, 5, 15), (4, 64, 100, 15)],
+    ids=["two classes", "four classes", "side by side", "a full word", "four classes side by side"],
 )
 def test_votes_and_importance_match_random_forest(tmp_path, classes, n, p, shuffles):
     rng = np.random.default_rng(0)
@@ -81,6 +81,31 @@ def test_both_kernels_grow_the_same_forests_on_every_lane():
         general = ForestGrower(x, design.relabel(y), trees=6000, balanced=True).grow(RUN)
         assert small.shares[lane] == pytest.approx(general.shares[0], abs=0.06)
         assert small.importance[lane] == pytest.approx(general.importance[0], abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("classes", "features", "digits"), [(3, 4, 0), (6, 150, 3), (6, 60, 0), (10, 30, 1)]
+)
+def test_both_kernels_agree_on_several_classes(classes, features, digits):
+    rng, y = np.random.default_rng(classes), np.arange(60) % classes
+    x = np.maximum(rng.normal(size=(60, features)) + 2.5 * np.eye(classes, features)[y], 0)
+    x, design = x.round(digits), Design.independent(y)
+    grower = ForestGrower(x, design, trees=8000, balanced=True)
+    assert grower._fits_side_by_side()
+    with grower.grow_with_shuffles(15, RUN, "") as chunks:
+        [small] = chunks
+    for lane in (0, 7, 15):
+        relabelled = design.relabel(small.labels[lane])
+        general = ForestGrower(x, relabelled, trees=8000, balanced=True).grow(RUN)
+        assert small.shares[lane] == pytest.approx(general.shares[0], abs=0.06)
+        assert small.margin[lane] == pytest.approx(general.margin[0], abs=0.01)
+        assert small.importance[lane] == pytest.approx(general.importance[0], abs=0.003, rel=0.12)
+
+
+@pytest.mark.parametrize(("classes", "balanced"), [(6, False), (12, True)])
+def test_counts_that_could_overflow_their_bits_take_the_general_kernel(classes, balanced):
+    design = Design.independent(np.arange(60) % classes)
+    assert not ForestGrower(np.eye(60), design, trees=1, balanced=balanced)._fits_side_by_side()
 
 
 def test_margin_and_accuracy_by_hand():
