@@ -14,5 +14,8 @@ Index = Any
 #: Compiled once per install, and free of the GIL so that threads run side by side.
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
+#: A kernel that is free to reorder sums, so that its dot products vectorise.
+vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
 #: For the small steps of a kernel, where a call would cost more than the step.
 inlined = njit(nogil=True, error_model="numpy", inline="always")

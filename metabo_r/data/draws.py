@@ -11,7 +11,7 @@ _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 def random_state(rng: np.random.Generator, count: int = 1) -> np.ndarray:
-    return rng.integers(2**64, size=count, dtype=np.uint64)
+    return rng.bit_generator.random_raw(count)
 
 
 @inlined

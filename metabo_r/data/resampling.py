@@ -116,11 +116,18 @@ class Design:
 
     def folds(self, count: int, rng: np.random.Generator) -> list[Split]:
         """Stratified folds that test every subject once; fewer if a class has fewer subjects."""
-        count = max(2, min(count, self.subjects_per_class.min()))
-        label, batch = _shared(self.y, self.subject), _shared(self.batch, self.subject)
-        dealing_order = np.lexsort((rng.random(len(label)), batch, label))
-        fold = (np.argsort(dealing_order) % count)[self.subject]
-        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+        [fold] = self.deals(count, 1, rng)
+        numbers = range(self.fold_count(count))
+        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in numbers]
+
+    def fold_count(self, wanted: int) -> int:
+        return max(2, min(wanted, int(self.subjects_per_class.min())))
+
+    def deals(self, count: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
+        """Rounds by samples: the fold of each, as `folds` deals them."""
+        kind = codes(_shared(self.y, self.subject), _shared(self.batch, self.subject))
+        dealing_order = np.argsort(kind + rng.random((rounds, len(kind))), axis=1)
+        return (np.argsort(dealing_order, axis=1) % self.fold_count(count))[:, self.subject]
 
     def holdout(self, share: float, rng: np.random.Generator) -> Split:
         """One stratified split that tests about ``share`` of the subjects of each class."""

@@ -1,15 +1,11 @@
 """Elastic-net logistic regression by Newton steps and coordinate descent."""
 
 import numpy as np
-from numba import njit
 
-from metabo_r.compiling import kernel
+from metabo_r.compiling import kernel, vectorised
 
 _NEWTON_STEPS, _SWEEPS, _HALVINGS = 50, 10, 20
 _TOLERANCE = 1e-5  # on a Newton step's gain, relative to the objective
-
-# Free to reorder sums, so that the dot products vectorise.
-_vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 @kernel
@@ -30,7 +26,7 @@ def _objective(
     return total
 
 
-@_vectorised
+@vectorised
 def _descend(
     columns: np.ndarray,
     curvature: np.ndarray,

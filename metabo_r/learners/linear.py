@@ -10,6 +10,7 @@ from sklearn.svm import LinearSVC
 
 from metabo_r.learners.classifier import Classifier, parameters
 from metabo_r.learners.elastic_kernel import fit_elastic_net
+from metabo_r.learners.hinge_kernel import fit_hinge
 from metabo_r.learners.portable import LinearModel
 from metabo_r.learners.training import Training
 from metabo_r.runtime import stop_flag
@@ -106,7 +107,7 @@ class ElasticNetClassifier(Classifier):
 
 @parameters
 class LinearSVMClassifier(Classifier):
-    """scikit-learn's ``LinearSVC``."""
+    """The model of scikit-learn's ``LinearSVC``."""
 
     _choices: ClassVar[dict[str, tuple[str, ...]]] = {"loss": LOSSES}
 
@@ -116,9 +117,16 @@ class LinearSVMClassifier(Classifier):
     balanced: bool = True
 
     def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
-        dual = self.loss == "hinge" or len(training.x) < training.x.shape[1]
-        svm = LinearSVC(C=self.C, loss=self.loss, dual=dual, random_state=0)
         x, weights = _row_space(training)[0], training.weights(self.balanced)
-        with shared_generator:
-            svm.fit(x, training.design.y, weights)
-        return _in_features(training, svm.coef_[0], svm.intercept_[0])
+        squared = self.loss == "squared_hinge"
+        if squared and len(x) >= training.x.shape[1]:  # with many rows, the primal is quicker
+            with shared_generator:
+                svm = LinearSVC(C=self.C, dual=False, random_state=0).fit(
+                    x, training.design.y, weights
+                )
+            return _in_features(training, svm.coef_[0], svm.intercept_[0])
+        signed = training.shared(
+            "signed rows", lambda: np.column_stack([x, np.ones(len(x))]) * training.signs[:, None]
+        )
+        coefficients = fit_hinge(signed, self.C * weights, squared, stop_flag())
+        return _in_features(training, coefficients[:-1], coefficients[-1])

@@ -11,8 +11,8 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from skopt.space import Categorical, Dimension, Integer, Space
-from skopt.utils import normalize_dimensions
+import pandas as pd
+from skopt.space import Categorical, Dimension, Integer
 
 from metabo_r.learners.surrogate import Surrogate
 
@@ -32,15 +32,18 @@ def search(
     options = [_options(dimension) for dimension in space.values()]
     if all(options) and prod(map(len, options)) <= trials:
         return max((_settings(space, point) for point in product(*options)), key=score)
-    unit = Space(normalize_dimensions([_copy(dimension) for dimension in space.values()]))
-    points = unit.rvs(max(_POOL, 4 * trials), random_state=int(rng.integers(2**31)))
-    pool = unit.transform(points)
-    distinct = np.sort(np.unique(pool, axis=0, return_index=True)[1])
+    draws = [_draw(dimension, max(_POOL, 4 * trials), rng) for dimension in space.values()]
+    pool = np.column_stack([places for _, places in draws])
+    distinct = np.flatnonzero(~pd.DataFrame(pool).duplicated())
+
+    def settings(point: int) -> Settings:
+        return _settings(space, (values[distinct[point]] for values, _ in draws))
+
     surrogate = Surrogate(pool[distinct])
     for trial in range(min(trials, len(distinct))):
         chosen = trial if trial < _RANDOM_TRIALS else surrogate.most_promising()
-        surrogate.tell(chosen, -score(_settings(space, points[distinct[chosen]])))
-    return _settings(space, points[distinct[surrogate.tried[np.argmin(surrogate.losses)]]])
+        surrogate.tell(chosen, -score(settings(chosen)))
+    return settings(surrogate.tried[np.argmin(surrogate.losses)])
 
 
 def _options(dimension: Dimension) -> Any:
@@ -49,11 +52,18 @@ def _options(dimension: Dimension) -> Any:
     return dimension.categories if isinstance(dimension, Categorical) else ()
 
 
-def _copy(dimension: Dimension) -> Dimension:
-    """Normalising changes a dimension in place, and threads share the originals."""
+def _draw(dimension: Dimension, count: int, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
+    """Random values of one setting, and their places from 0 to 1."""
     if isinstance(dimension, Categorical):
-        return Categorical(dimension.categories, dimension.prior)
-    return type(dimension)(dimension.low, dimension.high, dimension.prior, dimension.base)
+        options = dimension.categories
+        drawn = rng.choice(len(options), count, p=dimension.prior)
+        return [options[index] for index in drawn.tolist()], drawn / max(len(options) - 1, 1)
+    scale, back = (np.log, np.exp) if dimension.prior == "log-uniform" else (np.asarray,) * 2
+    low, high = scale(dimension.low), scale(dimension.high)
+    values = np.clip(back(rng.uniform(low, high, count)), dimension.low, dimension.high)
+    if isinstance(dimension, Integer):
+        values = values.round().astype(np.int64)
+    return values, (scale(values) - low) / (high - low)
 
 
 def _settings(space: Mapping[str, Dimension], point: Any) -> Settings:

@@ -4,9 +4,12 @@ It is scikit-learn's model, written out. There, inspecting and cloning the kerne
 fitting a small study's models does, and holds Python's lock against the other threads.
 """
 
+from math import erfc
+
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import ndtr
+
+from metabo_r.compiling import inlined, kernel
 
 _REFIT_GROWTH = 2.5  # the kernel is refitted whenever the trials have grown this many times
 _LEAST_IMPROVEMENT = 0.01  # scikit-optimize's default
@@ -15,10 +18,13 @@ _SIGNAL, _LENGTH, _NOISE = (1, 0.05, 20), (0.5, 0.05, 20), (0.1, 1e-3, 2)
 
 
 class Surrogate:
-    """The expected loss of each point of a pool in the unit cube, from those tried so far."""
+    """The expected loss of each point of a pool in the unit cube, from those tried so far.
+
+    ``mean`` and ``variance`` are in units of the losses as standardised at the last refit.
+    """
 
     def __init__(self, pool: np.ndarray) -> None:
-        self.pool = pool
+        self.pool = np.ascontiguousarray(pool, dtype=np.float64)
         self.tried: list[int] = []
         self.losses: list[float] = []
         logs = np.log([_SIGNAL, *[_LENGTH] * pool.shape[1], _NOISE])
@@ -31,66 +37,115 @@ class Surrogate:
 
     def most_promising(self) -> int:
         """The untried point with the largest expected improvement."""
-        mean, deviation = self.posterior()
-        lead = (min(self.losses) - _LEAST_IMPROVEMENT - mean) / deviation
-        improvement = deviation * (
-            lead * ndtr(lead) + np.exp(-lead * lead / 2) / np.sqrt(2 * np.pi)
-        )
-        improvement[self.tried] = -1
-        return int(improvement.argmax())
-
-    def posterior(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and standard deviation of each point's loss."""
         if len(self.tried) >= self._next_refit:
             self._refit()
-        while self._absorbed < len(self.tried):
-            self._absorb()
-        deviation = np.sqrt(np.maximum(self._variance, 1e-12))
-        return self._centre + self._spread * self._mean, self._spread * deviation
+        tried, losses = np.array(self.tried), (np.array(self.losses) - self._centre) / self._spread
+        posterior = self.mean, self.variance
+        _absorb(self.pool, self.parameters, tried, losses, self._absorbed, self._factor, *posterior)
+        self._absorbed = len(tried)
+        goal = (min(self.losses) - _LEAST_IMPROVEMENT - self._centre) / self._spread
+        return _largest_improvement(goal, tried, *posterior)
 
     def _refit(self) -> None:
         self._centre, self._spread = np.mean(self.losses), np.std(self.losses) or 0.01
-        losses = (np.array(self.losses) - self._centre) / self._spread
-        points = self.pool[self.tried]
-        squares = (points[:, None] - points) ** 2
+        known = self.pool[self.tried], (np.array(self.losses) - self._centre) / self._spread
         start = np.log(self.parameters)
-        best = minimize(_misfit, start, (squares, losses), "L-BFGS-B", True, bounds=self._limits)
+        best = minimize(_misfit, start, known, "L-BFGS-B", jac=True, bounds=self._limits)
         self.parameters = np.exp(best.x)
-        self._stretched = np.ascontiguousarray((self.pool / self.parameters[1:-1]).T)
         self._next_refit = _REFIT_GROWTH * len(self.tried)
-        self._mean = np.zeros(len(self.pool))
-        self._variance = np.full(len(self.pool), self.parameters[0])
+        self.mean = np.zeros(len(self.pool))
+        self.variance = np.full(len(self.pool), self.parameters[0])
         self._factor = np.empty((int(self._next_refit) + 1, len(self.pool)))
         self._absorbed = 0
 
-    def _absorb(self) -> None:
-        """Condition on one more trial, by one more row of the Cholesky factor."""
-        point, earlier = self.tried[self._absorbed], self._factor[: self._absorbed]
-        offsets = self._stretched - self._stretched[:, point, None]
-        prior = self.parameters[0] * _matern(np.einsum("ij,ij->j", offsets, offsets))[0]
-        deviation = np.sqrt(max(self._variance[point], 0) + self.parameters[-1])
-        surprise = (self.losses[self._absorbed] - self._centre) / self._spread - self._mean[point]
-        row = self._factor[self._absorbed] = (prior - earlier[:, point] @ earlier) / deviation
-        self._mean += row * (surprise / deviation)
-        self._variance -= row * row
-        self._absorbed += 1
 
-
-def _matern(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The correlation at these squared distances, and its slope in them times -2."""
-    reach = np.sqrt(5 * squares)
-    decay = np.exp(-reach)
+@inlined
+def _matern(points: np.ndarray, a: int, b: int, parameters: np.ndarray) -> tuple[float, float]:
+    """The covariance of two points, and -2 times its slope in their squared distance."""
+    square = 0.0
+    for axis in range(points.shape[1]):
+        square += ((points[a, axis] - points[b, axis]) / parameters[1 + axis]) ** 2
+    reach = np.sqrt(5 * square)
+    decay = parameters[0] * np.exp(-reach)
     return (1 + reach + reach * reach / 3) * decay, 5 / 3 * (1 + reach) * decay
 
 
-def _misfit(logs: np.ndarray, squares: np.ndarray, losses: np.ndarray) -> tuple[float, np.ndarray]:
-    """Minus the log marginal likelihood up to a constant, and its gradient in the log parameters."""
-    signal, noise, stretch = np.exp(logs[0]), np.exp(logs[-1]), np.exp(-2 * logs[1:-1])
-    correlation, slope = _matern(squares @ stretch)
-    covariance = signal * correlation + noise * np.eye(len(losses))
-    inverse = np.linalg.inv(covariance)
-    weights = inverse @ losses
-    excess = (inverse - weights[:, None] * weights) / 2
-    by_length = signal * stretch * ((excess * slope).ravel() @ squares.reshape(-1, len(stretch)))
-    gradient = [signal * np.vdot(excess, correlation), *by_length, noise * excess.trace()]
-    return (weights @ losses + np.linalg.slogdet(covariance)[1]) / 2, np.array(gradient)
+@kernel
+def _absorb(
+    pool: np.ndarray,
+    parameters: np.ndarray,
+    tried: np.ndarray,
+    losses: np.ndarray,
+    first: int,
+    factor: np.ndarray,
+    mean: np.ndarray,
+    variance: np.ndarray,
+) -> None:
+    """Condition on the trials from ``first`` on, each by one more row of the Cholesky factor."""
+    for trial in range(first, len(tried)):
+        point = tried[trial]
+        for other in range(len(pool)):
+            factor[trial, other] = _matern(pool, point, other, parameters)[0]
+        for earlier in range(trial):
+            link = factor[earlier, point]
+            for other in range(len(pool)):
+                factor[trial, other] -= link * factor[earlier, other]
+        deviation = np.sqrt(max(variance[point], 0) + parameters[-1])
+        surprise = (losses[trial] - mean[point]) / deviation
+        for other in range(len(pool)):
+            factor[trial, other] /= deviation
+            mean[other] += factor[trial, other] * surprise
+            variance[other] -= factor[trial, other] ** 2
+
+
+@kernel
+def _largest_improvement(
+    goal: float, tried: np.ndarray, mean: np.ndarray, variance: np.ndarray
+) -> int:
+    gains, best = np.empty(len(mean)), 0
+    for point in range(len(mean)):
+        deviation = np.sqrt(max(variance[point], 1e-12))
+        lead = (goal - mean[point]) / deviation
+        density = np.exp(-lead * lead / 2) / np.sqrt(2 * np.pi)
+        gains[point] = deviation * (lead * erfc(-lead / np.sqrt(2)) / 2 + density)
+    for point in tried:
+        gains[point] = -1
+    for point in range(len(gains)):
+        best = point if gains[point] > gains[best] else best
+    return best
+
+
+@kernel
+def _misfit(logs: np.ndarray, points: np.ndarray, losses: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log marginal likelihood up to a constant, and its gradient in ``logs``."""
+    n, parameters, gradient = len(points), np.empty(len(logs)), np.zeros(len(logs))
+    for index in range(len(logs)):
+        parameters[index] = np.exp(logs[index])
+    inverse, weights, misfit = np.empty((n, n)), np.zeros(n), 0.0
+    for a in range(n):
+        for b in range(n):
+            inverse[a, b] = _matern(points, a, b, parameters)[0] + parameters[-1] * (a == b)
+    for a in range(n):  # Gauss-Jordan in place; the noise keeps every pivot positive
+        pivot, inverse[a, a] = inverse[a, a], 1
+        misfit += np.log(pivot) / 2
+        for column in range(n):
+            inverse[a, column] /= pivot
+        for b in range(n):
+            if b != a:
+                share, inverse[b, a] = inverse[b, a], 0
+                for column in range(n):
+                    inverse[b, column] -= share * inverse[a, column]
+    for a in range(n):
+        for b in range(n):
+            weights[a] += inverse[a, b] * losses[b]
+        misfit += weights[a] * losses[a] / 2
+    for a in range(n):
+        for b in range(n):
+            excess = (inverse[a, b] - weights[a] * weights[b]) / 2
+            covariance, slope = _matern(points, a, b, parameters)
+            gradient[0] += excess * covariance
+            gradient[-1] += excess * parameters[-1] * (a == b)
+            for axis in range(points.shape[1]):
+                offset = (points[a, axis] - points[b, axis]) / parameters[1 + axis]
+                gradient[1 + axis] += excess * slope * offset**2
+    return misfit, gradient

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from math import ceil
 
 import numpy as np
 
 from metabo_r.data.resampling import Design
 from metabo_r.panel.discriminant import Moments, comparison_weights, likeness
 from metabo_r.panel.filter import choose_cutoff, passing, ranked
-from metabo_r.panel.wrapper_kernel import forward_panel
+from metabo_r.panel.wrapper_kernel import search_resamples
 from metabo_r.runtime import checkpoint
 
 Panel = tuple[int, ...]
-Resample = tuple[np.ndarray, int]  # the fold of each row, and the fold that is left out
+Resamples = tuple[np.ndarray, np.ndarray]  # per resample: the fold of each row, and one left out
+
+_ROWS_AT_ONCE = 50_000  # over all the resamples of one kernel call
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +67,7 @@ def select(
         cutoff = choose_cutoff(values, design, name_rank, search.max_candidates, folds)
     best, p_values = ranked(values, design, name_rank, search.max_candidates)
     candidates = best[: passing(p_values, cutoff)]
-    draws = islice(resamples(design, search.folds, rng), search.repeats)
+    draws = resamples(design, search.folds, search.repeats, rng)
     found = forward_panels(values[:, candidates], design, draws, search)
     counts = Counter(tuple(sorted(panel)) for panel in found)
     chosen = Counter(member for panel in found for member in panel)
@@ -78,19 +80,21 @@ def select(
     ).renumbered(candidates)
 
 
-def resamples(design: Design, folds: int, rng: np.random.Generator) -> Iterator[Resample]:
+def resamples(
+    design: Design, folds: int, count: int, rng: np.random.Generator
+) -> Iterator[Resamples]:
     """Deal the subjects into ``folds`` and one more, leave each out in turn, and deal again."""
-    while True:
-        fold = np.empty(len(design.y), dtype=np.int64)
-        splits = design.folds(folds + 1, rng)
-        for number, (_, test) in enumerate(splits):
-            fold[test] = number
-        # Two folds leave none to spare.
-        yield from ((fold, out) for out in (range(len(splits)) if len(splits) > 2 else [-1]))
+    dealt = design.fold_count(folds + 1)
+    turns = np.arange(dealt) if dealt > 2 else np.array([-1])  # two folds leave none to spare
+    rounds = max(_ROWS_AT_ONCE // (len(turns) * len(design.y)), 1)
+    for done in range(0, count, rounds * len(turns)):
+        size = min(rounds * len(turns), count - done)
+        deals = design.deals(dealt, ceil(size / len(turns)), rng)
+        yield np.repeat(deals, len(turns), axis=0)[:size], np.resize(turns, size)
 
 
 def forward_panels(
-    values: np.ndarray, design: Design, draws: Iterable[Resample], search: Search
+    values: np.ndarray, design: Design, draws: Iterable[Resamples], search: Search
 ) -> list[list[int]]:
     """The columns that forward search takes on each resample, in the order of joining."""
     candidates, weights = values.shape[1], comparison_weights(design)
@@ -103,11 +107,13 @@ def forward_panels(
     standard = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
     standard, y, weights = np.ascontiguousarray(standard[rows]), design.y[rows], weights[rows]
     classes, gain, errors = design.n_classes, search.min_gain, search.criterion == "accuracy"
-    panel, panels = np.empty(search.max_size, dtype=np.int64), []
-    for fold, left_out in draws:
+    panels = []
+    for folds, left_out in draws:
         checkpoint()
-        size = forward_panel(
-            standard, y, weights, fold[rows], left_out, classes, redundant, gain, errors, panel
+        found = np.full((len(folds), search.max_size), -1)
+        folds = np.ascontiguousarray(folds[:, rows])
+        search_resamples(
+            standard, y, weights, folds, left_out, classes, redundant, gain, errors, found
         )
-        panels.append(panel[:size].tolist())
+        panels += [[member for member in panel if member >= 0] for panel in found.tolist()]
     return panels

@@ -6,7 +6,7 @@ are worked out once, and trying it in a panel costs a multiplication per sample.
 
 import numpy as np
 
-from metabo_r.compiling import kernel
+from metabo_r.compiling import inlined, kernel
 from metabo_r.panel.discriminant import VARIANCE_FLOOR
 
 MOST_MEMBERS = 20
@@ -83,8 +83,8 @@ def _add_losses(
             factors = 0
 
 
-@kernel
-def forward_panel(
+@inlined
+def _forward_panel(
     values: np.ndarray,  # (rows, candidates), centred and of about unit spread
     y: np.ndarray,
     weights: np.ndarray,  # fastest when sorted
@@ -95,8 +95,8 @@ def forward_panel(
     min_gain: float,
     errors: bool,
     panel: np.ndarray,  # filled from the start, in the order of joining
-) -> int:
-    """Add the best candidate while the loss falls by over ``min_gain``; return how many joined."""
+) -> None:
+    """Add the best candidate while the loss falls by over ``min_gain``."""
     candidates, rivals = values.shape[1], classes - 1
     sums = _fold_sums(values, y, weights, fold, classes)
     means, precision = np.empty((len(sums), classes, candidates)), np.empty((len(sums), candidates))
@@ -130,7 +130,7 @@ def forward_panel(
             if losses[j] < losses[best] - 1e-12:  # a tie goes to the earlier candidate
                 best = j
         if not losses[best] < loss - min_gain * total - 1e-12:
-            return size
+            return
         panel[size], loss = best, losses[best]
         for row in range(used):
             for rival in range(rivals):
@@ -138,4 +138,22 @@ def forward_panel(
         for j in range(candidates):
             if redundant[best, j]:
                 barred[j] = np.inf
-    return len(panel)
+
+
+@kernel
+def search_resamples(
+    values: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    folds: np.ndarray,
+    left_out: np.ndarray,
+    classes: int,
+    redundant: np.ndarray,
+    min_gain: float,
+    errors: bool,
+    panels: np.ndarray,
+) -> None:
+    """`_forward_panel` for each row of ``folds``, ``left_out`` and ``panels``."""
+    for k in range(len(folds)):
+        fold, out, panel = folds[k], left_out[k], panels[k]
+        _forward_panel(values, y, weights, fold, out, classes, redundant, min_gain, errors, panel)

@@ -58,10 +58,11 @@ def test_elastic_net_reaches_the_optimum_of_a_converged_saga(problem, strength, 
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
-def test_linear_svm_equals_scikit_learn(problem, loss):
+@pytest.mark.parametrize("strength", [1e-5, 0.05, 0.5])
+def test_linear_svm_equals_scikit_learn(problem, loss, strength):
     x, y, new = problem
-    svm = LinearSVC(C=0.05, loss=loss, class_weight="balanced", random_state=0)
-    ours = mr.LinearSVMClassifier(C=0.05, loss=loss).fit(x, y)
+    svm = LinearSVC(C=strength, loss=loss, class_weight="balanced", random_state=0)
+    ours = mr.LinearSVMClassifier(C=strength, loss=loss).fit(x, y)
     assert ours.decision_function(new) == pytest.approx(
         scaled(svm, x, y).decision_function(new), abs=1e-3
     )

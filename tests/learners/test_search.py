@@ -42,6 +42,21 @@ def test_it_beats_random_search_with_as_many_trials():
     assert np.mean(guided) > np.mean(blind) / 3
 
 
+def test_first_trials_follow_each_dimensions_limits_and_prior():
+    space = SPACE | {
+        "c": Categorical([None, (1, 2)], [0.2, 0.8]),
+        "d": Integer(1, 100, "log-uniform"),
+    }
+    tried = []
+    for seed in range(100):
+        search(lambda s: tried.append(s.values()) or 0, space, 10, np.random.default_rng(seed))
+    a, b, c, d = zip(*tried, strict=True)
+    assert np.quantile(np.log10(a), [0, 0.25, 1]) == pytest.approx([-3, -1.5, 3], abs=0.2)
+    assert (min(b), max(b), min(d)) == (1, 100, 1)
+    assert np.median(d) == pytest.approx(10, abs=2)
+    assert c.count(None) == 1000 - c.count((1, 2)) == pytest.approx(200, abs=40)
+
+
 def test_a_tiny_space_is_tried_in_full():
     tried = []
     best = search(
@@ -61,7 +76,7 @@ def test_the_kernel_is_fitted_as_scikit_learn_fits_it(seed):
     rng = np.random.default_rng(seed)
     surrogate = Surrogate(rng.random((200, 3)))
     tell(surrogate, 10, rng)
-    surrogate.posterior()
+    surrogate.most_promising()
     shape = ConstantKernel(1, (0.05, 20)) * Matern([0.5] * 3, (0.05, 20), nu=2.5)
     process = GaussianProcessRegressor(shape + WhiteKernel(0.1, (1e-3, 2)), normalize_y=True)
     process.fit(surrogate.pool[surrogate.tried], surrogate.losses)
@@ -79,8 +94,8 @@ def test_the_updated_posterior_and_its_choice_equal_a_refitted_gaussian_process(
     exact = GaussianProcessRegressor(kernel, alpha=variance * noise, optimizer=None)
     exact.fit(surrogate.pool[surrogate.tried], np.array(surrogate.losses) - centre)
     mean, deviation = exact.predict(surrogate.pool, return_std=True)
-    assert surrogate.posterior()[0] == pytest.approx(mean + centre, abs=1e-6)
-    assert surrogate.posterior()[1] == pytest.approx(deviation, abs=1e-6)
     improvement = gaussian_ei(surrogate.pool, exact, y_opt=min(surrogate.losses) - centre)
     improvement[surrogate.tried] = -1
     assert surrogate.most_promising() == improvement.argmax()
+    assert surrogate.mean * np.sqrt(variance) == pytest.approx(mean, abs=1e-6)
+    assert np.sqrt(surrogate.variance * variance) == pytest.approx(deviation, abs=1e-6)

@@ -1,7 +1,7 @@
 """The filter, the wrapper kernel and the subset search, each against a library or brute force."""
 
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -88,8 +88,10 @@ def plain_loss(x, y, fold, left_out, criterion):
 def test_kernel_matches_a_plain_forward_search(sizes, criterion):
     x, y = sample(sizes, 8)
     design, search = Design.independent(y), replace(SEARCH, criterion=criterion)
-    draws = list(islice(resamples(design, 5, np.random.default_rng(1)), 7))
-    for found, draw in zip(forward_panels(x, design, draws, search), draws, strict=True):
+    draws = list(resamples(design, 5, 7, np.random.default_rng(1)))
+    singly = [draw for batch in draws for draw in zip(*batch, strict=True)]
+    assert len(singly) == 7
+    for found, draw in zip(forward_panels(x, design, draws, search), singly, strict=True):
         panel, loss = [], np.inf
         while len(panel) < search.max_size:
             best, column = min(
