@@ -91,14 +91,18 @@ table_node <- function(blocks, rows, ids, names) {
 # Neighbouring numeric columns travel as one matrix, which is what keeps wide tables quick.
 table_blocks <- function(x, dtypes) {
   columns <- as.list(x)
-  nested <- lengths(columns) != nrow(x) | vapply(columns, rlang::is_bare_list, NA)
+  special <- vapply(columns, is.object, NA, USE.NAMES = FALSE)
+  numbers <- !special & vapply(columns, is.numeric, NA, USE.NAMES = FALSE)
+  nested <- lengths(columns, use.names = FALSE) != nrow(x)
+  others <- which(!numbers & !nested)
+  nested[others] <- vapply(columns[others], rlang::is_bare_list, NA)
   if (any(nested)) {
     unconvertible("has a list or a table in column {.val {names(x)[nested]}}. Give plain columns.")
   }
-  special <- vapply(columns, is.object, NA)
   columns[special] <- lapply(columns[special], as_vector)
   dtypes <- c(character(), dtypes)[names(x)]
-  floats <- vapply(columns, is.numeric, NA, USE.NAMES = FALSE) & is.na(dtypes)
+  numbers[special] <- vapply(columns[special], is.numeric, NA)
+  floats <- numbers & is.na(dtypes)
   runs <- cumsum(!floats | !c(FALSE, utils::head(floats, -1)))
   lapply(unname(split(seq_along(columns), runs)), function(run) {
     if (!floats[[run[[1]]]]) {
@@ -136,10 +140,8 @@ plain_column <- function(x, dtype = NULL) {
   )
 }
 
-# R's NA is a signalling NaN, about which numpy warns at every use.
 as_floats <- function(x, shape) {
   x <- as.double(x)
-  if (anyNA(x)) x[is.na(x)] <- NaN
   dim(x) <- shape
   x
 }

@@ -1,15 +1,11 @@
 """Precision and recall of `group_ions` on simulated fingerprints with known ions.
 
-    python benchmarks/ion_grouping.py           accuracy, over 10 seeds
-    python benchmarks/ion_grouping.py scale     time and memory at 40,000 features
-
 The fingerprints are built from atomic masses and molecular formulas, not from the rule table. They
 hold ions that no rule knows, related metabolites that correlate and differ by water, oxygen or two
 hydrogens, and peaks that collide in one nominal bin.
 """
 
 import resource
-import sys
 import time
 from dataclasses import replace
 
@@ -132,8 +128,8 @@ def accuracy(seeds, top=None, **options):
     return counts[0] / counts[1], counts[0] / counts[2]
 
 
-def print_accuracy(seeds=range(100, 110)):
-    print("| masses | metabolites | samples | signals | precision | recall |")
+def ion_accuracy(seeds=range(100, 110)):
+    print("\n| masses | metabolites | samples | signals | precision | recall |")
     print("| --- | --- | --- | --- | --- | --- |")
     for nominal in (False, True):
         for metabolites, per_class, top in (
@@ -151,8 +147,10 @@ def print_accuracy(seeds=range(100, 110)):
             )
 
 
-def print_scale():
-    print("| retention times | features | samples | CPU time | peak memory | precision | recall |")
+def ion_scale():
+    print(
+        "\n| retention times | features | samples | CPU time | peak memory | precision | recall |"
+    )
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for eluting in (True, False):
         data = fingerprint(
@@ -167,7 +165,3 @@ def print_scale():
             f"| {'yes' if eluting else 'no'} | {data.x.shape[1]:,} | {len(data.x)} "
             f"| {seconds:.0f} s | {megabytes:.0f} MB | {right / grouped:.3f} | {right / true:.3f} |"
         )
-
-
-if __name__ == "__main__":
-    print_scale() if sys.argv[1:] == ["scale"] else print_accuracy()

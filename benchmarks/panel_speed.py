@@ -1,28 +1,22 @@
-"""The wrapper against scikit-learn's forward selection, and the default run on wide data.
-
-python benchmarks/panel_speed.py
+"""The wrapper against scikit-learn's forward selection.
 
 scikit-learn gets the same folds, candidates, loss and stopping rule on a few of the resamples,
 and its time is scaled up. Both run on one core.
 """
 
-import resource
-import sys
-import time
-from itertools import islice
-
 import numpy as np
+from markdown import compared, row
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import PredefinedSplit
+from studies import seconds
 
-from metabo_r import select_panel, simulate_dataset
+from metabo_r import simulate_dataset
 from metabo_r.data.study import open_study
 from metabo_r.panel.filter import ranked
 from metabo_r.panel.wrapper import Search, forward_panels, resamples
 from metabo_r.panel.wrapper_kernel import MOST_MEMBERS, TEMPER
-from metabo_r.runtime import single_threaded_blas
 
 REPEATS, PEER_REPEATS, FOLDS, MIN_GAIN = 1000, 4, 5, 0.01
 
@@ -65,35 +59,20 @@ def compare(subjects, candidates):
     )
 
     def draws(count):
-        return islice(resamples(design, FOLDS, np.random.default_rng(1)), count)
+        return resamples(design, FOLDS, count, np.random.default_rng(1))
 
-    forward_panels(values, design, draws(1), search)  # loads the kernel
-    start = time.process_time()
-    ours = forward_panels(values, design, draws(REPEATS), search)
-    middle = time.process_time()
-    theirs = [peer_panel(values, design.y, *draw) for draw in draws(PEER_REPEATS)]
-    own, peer = middle - start, (time.process_time() - middle) * REPEATS / PEER_REPEATS
+    ours, theirs = [], []
+    own = seconds(lambda: ours.extend(forward_panels(values, design, draws(REPEATS), search)))
+    few = [draw for batch in draws(PEER_REPEATS) for draw in zip(*batch, strict=True)]
+    peer = seconds(lambda: theirs.extend(peer_panel(values, design.y, *draw) for draw in few))
     same = sum(sorted(a) == b for a, b in zip(ours, theirs, strict=False))
-    print(
-        f"| {2 * subjects} | {candidates} | {own:.3f} s | {peer:,.0f} s | {peer / own:,.0f} | "
-        f"{same} of {PEER_REPEATS} |"
+    times = compared(own, peer * REPEATS / PEER_REPEATS)
+    row(2 * subjects, candidates, *times, f"{same} of {PEER_REPEATS}")
+
+
+def panel():
+    row(
+        "samples", "candidates", "1,000 repeats", "scikit-learn", "times", "same panel", header=True
     )
-
-
-print("| samples | candidates | 1,000 repeats | scikit-learn | ratio | same panel |")
-print("| --- " * 6 + "|")
-with single_threaded_blas():
     for shape in ((30, 10), (30, 50), (498, 30)):
         compare(*shape)
-
-wide = simulate_dataset(subjects=40, features=42_572, signals=20, seed=1)
-wall, cpu = time.perf_counter(), time.process_time()
-select_panel(wide, seed=1, progress=False)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-    1e6 if sys.platform == "darwin" else 1e3
-)
-print("\n| default run | wall time | CPU time | peak memory |\n| --- | --- | --- | --- |")
-print(
-    f"| 80 by 42,572 | {time.perf_counter() - wall:.1f} s | {time.process_time() - cpu:.1f} s | "
-    f"{peak:,.0f} MB |"
-)

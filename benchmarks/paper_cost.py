@@ -7,11 +7,11 @@ its tasks' CPU times, and summed over the sizes in the paper's table.
 """
 
 import argparse
-import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from studies import real_data
 
 import metabo_r as mr
 
@@ -34,7 +34,7 @@ def estimate(timed: pd.DataFrame, wanted: pd.DataFrame) -> tuple[np.ndarray, np.
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    out, folder = parser.parse_args().out, Path(os.environ["METABO_R_TEST_DATA"])
+    out, folder = parser.parse_args().out, real_data()
     wanted = mr.read_paper_table(folder / "reference/published_835.csv").tasks
     print(
         "| protocol | measured core-hours | powers of samples and features "

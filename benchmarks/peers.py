@@ -69,19 +69,25 @@ def _score(model: Any, x: np.ndarray, y: np.ndarray) -> float:
     return balanced_accuracy_score(y, model.predict(x) > 0.5)
 
 
-def tuned_stack_score(name: str, x: np.ndarray, y: np.ndarray, split: Split, trials: int) -> float:
-    """Tune one model on one split with scikit-optimize's defaults, and score it."""
+def configured(name: str, settings: dict[str, Any]) -> Any:
+    settings = {key: np.asarray(value).item() for key, value in settings.items()}
+    if name == "gradient_boosting":
+        settings["subsample"] = settings.pop("max_samples")
+    if "min_samples_split" in settings:
+        settings["min_samples_split"] = max(settings["min_samples_split"], 1e-9)
+    model = clone(STACK[name])
+    (model[-1] if isinstance(model, Pipeline) else model).set_params(**settings)
+    return model
+
+
+def tuned_stack_scores(
+    name: str, x: np.ndarray, y: np.ndarray, split: Split, trials: int
+) -> tuple[float, float]:
+    """Tune one model on one split with scikit-optimize's defaults: its inner and test scores."""
     (train, test), space = split, resolve_models(name)[0].space
 
-    def configured(point: list[Any]) -> Any:
-        settings = {key: np.asarray(value).item() for key, value in zip(space, point, strict=True)}
-        if name == "gradient_boosting":
-            settings["subsample"] = settings.pop("max_samples")
-        if "min_samples_split" in settings:
-            settings["min_samples_split"] = max(settings["min_samples_split"], 1e-9)
-        model = clone(STACK[name])
-        (model[-1] if isinstance(model, Pipeline) else model).set_params(**settings)
-        return model
+    def at(point: list[Any]) -> Any:
+        return configured(name, dict(zip(space, point, strict=True)))
 
     # Its default process, built here because Optimizer cannot do so under scikit-learn 1.10.
     process = cook_estimator("GP", space=list(space.values()), random_state=0)
@@ -90,12 +96,10 @@ def tuned_stack_score(name: str, x: np.ndarray, y: np.ndarray, split: Split, tri
     with warnings.catch_warnings(action="ignore"):
         for _ in range(trials):
             point = optimizer.ask()
-            scores = cross_val_score(
-                configured(point), x[train], y[train], cv=folds, scoring=_score
-            )
+            scores = cross_val_score(at(point), x[train], y[train], cv=folds, scoring=_score)
             optimizer.tell(point, -np.nan_to_num(scores).mean())
-        best = configured(optimizer.Xi[np.argmin(optimizer.yi)]).fit(x[train], y[train])
-    return _score(best, x[test], y[test])
+        best = at(optimizer.Xi[np.argmin(optimizer.yi)]).fit(x[train], y[train])
+    return -min(optimizer.yi), _score(best, x[test], y[test])
 
 
 def stump_scores(x: np.ndarray, y: np.ndarray, splits: list[Split]) -> list[float]:

@@ -7,10 +7,10 @@ protocol's result there for paper_cost.py.
 """
 
 import argparse
-import os
 from pathlib import Path
 
 import pandas as pd
+from studies import real_data
 
 import metabo_r as mr
 from metabo_r.benchmark.verdict import published_verdict
@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", help="for a trial run; by default all twelve")
     parser.add_argument("--trials", type=int, default=50)
     options = vars(parser.parse_args())
-    out, folder = options.pop("out"), Path(os.environ["METABO_R_TEST_DATA"])
+    out, folder = options.pop("out"), real_data()
     paper = pd.read_csv(folder / "reference/published_tasks.tsv", sep="\t", na_filter=False)
     paper["verdict"] = list(map(published_verdict, paper["univariate"], paper["multivariate"]))
     datasets, tables = task_datasets(folder, paper), []

@@ -1,4 +1,4 @@
-"""Time and memory of `read_dataset` as tables grow, on Linux: python benchmarks/reading.py"""
+"""Time and memory of `read_dataset` as tables grow, on Linux."""
 
 import json
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from markdown import row
 
 SIZES = [(200, 2_000), (200, 20_000), (2_000, 20_000)]
 
@@ -39,9 +40,9 @@ def write(path, samples, features, in_columns):
         table.to_csv(path, index_label="sample")
 
 
-def main():
-    print("| samples by features | samples in | file, MB | CPU, s | µs a value | bytes a value |")
-    print("| --- | --- | --- | --- | --- | --- |")
+def reading():
+    titles = ("samples in", "file, MB", "CPU, s", "µs a value", "bytes a value")
+    row("samples by features", *titles, header=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for layout in ("rows", "columns"):
@@ -51,12 +52,6 @@ def main():
                 shape, seconds, memory = json.loads(output)
                 assert shape == [samples, features]
                 cells = samples * features
-                print(
-                    f"| {samples:,} by {features:,} | {layout} | {path.stat().st_size / 1e6:.0f} "
-                    f"| {seconds:.1f} | {seconds / cells * 1e6:.2f} | {memory / cells:.0f} |",
-                    flush=True,
-                )
-
-
-if __name__ == "__main__":
-    main()
+                size = f"{path.stat().st_size / 1e6:.0f}"
+                costs = f"{seconds:.1f}", f"{seconds / cells * 1e6:.2f}", f"{memory / cells:.0f}"
+                row(f"{samples:,} by {features:,}", layout, size, *costs)

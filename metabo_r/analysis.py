@@ -24,7 +24,7 @@ from metabo_r.forest.result import ForestResult
 from metabo_r.forest.shared import SharedSignals, shared_signals
 from metabo_r.forest.significance import forest_significance
 from metabo_r.learners.catalogue import Models, resolve_models
-from metabo_r.learners.nested import sharing_fits
+from metabo_r.learners.sharing import sharing_work
 from metabo_r.panel.minimal import minimal_panel
 from metabo_r.panel.results import MinimalPanelResult, PanelResult
 from metabo_r.panel.selection import select_panel
@@ -158,21 +158,21 @@ def analyze(
         "permutations": min(permutations, _PAIR_PERMUTATIONS),
     }
     parts: dict[str, Any] = {"design": check_design(data)}
-    with sharing_fits():
+    with sharing_work():
         if "benchmark" in chosen and not many:
             parts["benchmark"] = benchmark_models(data, **tuned, **shared)
         if "minimal_panel" in chosen:
             parts["minimal_panel"] = minimal_panel(
                 data, preparation=preparation, **tuned, **running
             )
+        if "panel" in chosen:
+            parts["panel"] = select_panel(data, repeats=repeats, **tested, **shared)
     if "forest" in chosen:
         parts["forest"] = forest_significance(
             data, trees=trees, permutations=permutations, **shared
         )
     if "ions" in chosen:
         parts["ions"] = group_ions(parts["forest"], **running)
-    if "panel" in chosen:
-        parts["panel"] = select_panel(data, repeats=repeats, **tested, **shared)
     if "margin_map" in chosen:
         parts["margin_map"] = margin_map(data, **paired)
     if "shared_signals" in chosen:

@@ -37,7 +37,8 @@ def to_plain(value: Any, describe: Callable[[Any], Node] = lambda _: {}) -> Any:
         return value
     if isinstance(value, tuple | list):
         kind = "tuple" if isinstance(value, tuple) else "list"
-        return {"type": kind, "items": [to_plain(item, describe) for item in value]}
+        items = [item if type(item) is str else to_plain(item, describe) for item in value]
+        return {"type": kind, "items": items}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"type": "dict", "items": {k: to_plain(v, describe) for k, v in value.items()}}
     if isinstance(value, np.ndarray):
@@ -52,8 +53,8 @@ def to_plain(value: Any, describe: Callable[[Any], Node] = lambda _: {}) -> Any:
         return _plain_table(value)
     if not is_dataclass(value) or _imported_types().get(type(value).__name__) is not type(value):
         raise TypeError(f"A result cannot hold a {type(value).__name__}.")
-    items = {field.name: to_plain(getattr(value, field.name), describe) for field in fields(value)}
-    return {"type": "object", "name": type(value).__name__, "items": items, **describe(value)}
+    named = {field.name: to_plain(getattr(value, field.name), describe) for field in fields(value)}
+    return {"type": "object", "name": type(value).__name__, "items": named, **describe(value)}
 
 
 def from_plain(node: Any) -> Any:
@@ -68,7 +69,7 @@ def from_plain(node: Any) -> Any:
         case "dict":
             return {key: from_plain(item) for key, item in node["items"].items()}
         case "array":
-            return np.array(node["values"], dtype=node["dtype"], order="C")
+            return _array(node["values"], node["dtype"], "C")
         case "series":
             series = _column(node).rename(from_plain(node["name"]))
             return series.set_axis(_index(node["index"], len(series)))
@@ -77,6 +78,15 @@ def from_plain(node: Any) -> Any:
         case "object":
             return _object(node["name"], from_plain({**node, "type": "dict"}))
     raise UnknownNameError(f"the type {node['type']!r}")
+
+
+def _array(values: Any, dtype: str, order: Any) -> np.ndarray:
+    array = np.array(values, dtype=dtype, order=order)
+    if (
+        array.dtype == np.float64
+    ):  # R's NA is a signalling NaN, about which numpy would keep warning
+        np.copyto(array, np.nan, where=np.isnan(array))
+    return array
 
 
 def _plain_table(table: pd.DataFrame) -> Node:
@@ -100,7 +110,7 @@ def _plain_table(table: pd.DataFrame) -> Node:
 
 def _table(node: Node) -> pd.DataFrame:
     parts = [
-        pd.DataFrame(np.array(block["values"], dtype=float), copy=False)
+        pd.DataFrame(_array(block["values"], "float64", "K"), copy=False)
         if block["dtype"] == "float64"
         else _column(block)
         for block in node["blocks"]
@@ -139,8 +149,9 @@ def _plain_column(column: pd.Series) -> Node:
     if dtype.kind in _NUMERIC:
         values = column.to_numpy(dtype=dtype.numpy_dtype, na_value=0)
     else:
-        cells = column.astype(object).mask(missing, "").tolist()
-        values = [to_plain(cell) if isinstance(cell, _SCALARS) else str(cell) for cell in cells]
+        values = column.astype(object).mask(missing, "").tolist()
+        if set(map(type, values)) != {str}:
+            values = [to_plain(c) if isinstance(c, _SCALARS) else str(c) for c in values]
     return {"dtype": str(dtype), "values": values, "missing": missing if missing.any() else None}
 
 

@@ -30,6 +30,11 @@ _OTHER_NAME = re.compile(
     r"|treatment|dose|genotype|disease(stat(e|us))?|stage|grade|smok(er|ing)(status)?|race"
     r"|ethnicity|(sample)?type|qc|dilution(factor)?|osmolality|barcode|position|total|sum|mean"
 )
+_ID_NAME = re.compile(
+    r"(parent)?samples?(id|ids|names?|code|identifier|identification)?|id|(raw)?file(name)?"
+)
+_KINDS = (_ID_NAME, LABEL_NAME, SUBJECT_NAME, BATCH_NAME, ORDER_NAME, INDEX_NAME, _OTHER_NAME)
+_METADATA_NAME = re.compile("|".join(kind.pattern for kind in _KINDS))
 _PHRASE = re.compile(
     r"(?i)(age|bmi)[ _.(]\D*"
     r"|\D*[ _.](age|bmi|batch|order|seq|id|date|sex|gender|group|class|label|status)"
@@ -39,22 +44,13 @@ _FEWEST_FOR_AN_INDEX = 8
 
 def is_id_name(name: str) -> bool:
     """Whether a column of this name holds sample ids."""
-    pattern = (
-        r"(parent)?samples?(id|ids|names?|code|identifier|identification)?|id|(raw)?file(name)?"
-    )
-    return bool(re.fullmatch(pattern, name_key(name)))
+    return bool(_ID_NAME.fullmatch(name_key(name)))
 
 
 def is_metadata_name(name: str) -> bool:
-    key = name_key(name)
-    patterns = (LABEL_NAME, SUBJECT_NAME, BATCH_NAME, ORDER_NAME, INDEX_NAME, _OTHER_NAME)
     if name in ("#", "No", "No.", "no", "y"):  # NO is nitric oxide, and Y is tyrosine
         return True
-    return (
-        is_id_name(name)
-        or bool(_PHRASE.fullmatch(name))
-        or any(pattern.fullmatch(key) for pattern in patterns)
-    )
+    return bool(_METADATA_NAME.fullmatch(name_key(name)) or _PHRASE.fullmatch(name))
 
 
 def metadata_columns(

@@ -13,6 +13,7 @@ from metabo_r.errors import InputError, listing
 
 # Not "None", "ND" or "-": those are the names of real groups.
 NO_LABEL = frozenset({"", "NA", "na", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "<NA>"})
+_PUNCTUATION = re.compile(r"[\W_]+")
 _RAW_FILE = re.compile(r"\.(mzml|mzxml|mzdata|cdf|raw|d|wiff2?|abf|lcd)$", re.IGNORECASE)
 
 
@@ -38,7 +39,7 @@ def texts(values: Any) -> list[str]:
 
 def name_key(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return _PUNCTUATION.sub("", name.casefold())
 
 
 def unique_names(names: Sequence[str], stem: str) -> list[str]:
@@ -58,13 +59,13 @@ def find_name(wanted: str, names: Iterable[str]) -> str | None:
     names = list(names)
     if wanted in names:
         return wanted
-    folded = _folded(wanted)
+    folded, keys = _folded(wanted), {name: _folded(name) for name in names}
     for spelling in (folded, f"factorvalue[{folded}]", f"characteristics[{folded}]"):
-        if found := [name for name in names if _folded(name) == spelling]:
+        if found := [name for name in names if keys[name] == spelling]:
             if len(found) > 1:
                 raise InputError(f"{wanted!r} could be {listing(found)}. Give the exact name.")
             return found[0]
-    return next((name for name in names if _folded(name).endswith(f"[{folded}]")), None)
+    return next((name for name in names if keys[name].endswith(f"[{folded}]")), None)
 
 
 def match_ids(ids: Sequence[str], known: Sequence[str]) -> np.ndarray:
@@ -86,7 +87,7 @@ def match_ids(ids: Sequence[str], known: Sequence[str]) -> np.ndarray:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_]+", "", name.casefold())
+    return "".join(name.casefold().replace("_", "").split())
 
 
 def _loose(name: str) -> str:

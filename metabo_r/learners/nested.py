@@ -5,9 +5,8 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from sklearn import config_context
@@ -20,6 +19,7 @@ from metabo_r.learners.calibration import class_scores, platt_slope
 from metabo_r.learners.catalogue import CustomModel, Learner
 from metabo_r.learners.portable import Model, Predictor, TreeModel
 from metabo_r.learners.search import Settings, search
+from metabo_r.learners.sharing import shared
 from metabo_r.learners.training import Training
 from metabo_r.memory import release_copies_of
 from metabo_r.runtime import Run, checkpoint
@@ -98,31 +98,13 @@ class SplitFit:
         )
 
 
-_shared_fits: ContextVar[dict[object, list[SplitFit]]] = ContextVar("shared fits")
-
-
-@contextmanager
-def sharing_fits() -> Iterator[None]:
-    """Within this, `tune_outer_folds` does the same work on the same data only once."""
-    token = _shared_fits.set({})
-    try:
-        yield
-    finally:
-        _shared_fits.reset(token)
-
-
 def tune_outer_folds(
     study: Study, learners: Sequence[Learner], splits: Sequence[Split], trials: int, run: Run
 ) -> list[SplitFit]:
     """The tuning that the benchmark and the minimal panel have in common."""
-    work = (study.data, study.protocol, study.preparation, trials, run.seed)
-    key = (*work, *(learner.name for learner in learners), *(test.tobytes() for _, test in splits))
-    known = _shared_fits.get({})
-    if key not in known:
-        known[key] = fit_splits(
-            study, learners, splits, trials, run, "Tuning models", scores_only=True
-        )
-    return known[key]
+    names, tests = (learner.name for learner in learners), (test.tobytes() for _, test in splits)
+    tune = partial(fit_splits, study, learners, splits, trials, run, "Tuning models", True)
+    return shared(study, run, ("tuning", trials, *names, *tests), tune)
 
 
 def fit_splits(

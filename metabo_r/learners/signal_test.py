@@ -7,6 +7,7 @@ from metabo_r.data.ranking import column_ranks
 from metabo_r.data.resampling import permutation_p_value
 from metabo_r.data.study import Study
 from metabo_r.learners.breiman import ForestGrower, Forests
+from metabo_r.learners.sharing import shared
 from metabo_r.runtime import Run, single_threaded_blas
 
 _TREES = 128
@@ -19,6 +20,10 @@ def signal_p_value(study: Study, run: Run, permutations: int = 499) -> float:
     out-of-bag margin the rest. All are computed alike on real and shuffled labels, and put on one
     scale by their spread over both.
     """
+    return shared(study, run, ("signal", permutations), lambda: _test(study, run, permutations))
+
+
+def _test(study: Study, run: Run, permutations: int) -> float:
     design, preparation = study.design, study.blind_preparation
     first = np.unique(design.cell, return_index=True)[1]
     strata = design.strata[first]

@@ -72,8 +72,8 @@ def _prefixes(ids: Sequence[str]) -> list[str]:
         found = [re.fullmatch(pattern, name) for name in ids]
         prefixes = [match[1] if match else name for match, name in zip(found, ids, strict=True)]
         sizes = Counter(prefixes)
-        groups = [prefix for prefix in sizes if not control_kind(prefix)]
-        if len(groups) > 1 and all(sizes[g] > 1 and is_word(g) and ":" not in g for g in groups):
+        odd = (g for g, size in sizes.items() if size < 2 or not is_word(g) or ":" in g)
+        if all(map(control_kind, odd)) and sum(not control_kind(g) for g in sizes) > 1:
             return prefixes
     return []
 

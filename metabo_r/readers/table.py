@@ -38,7 +38,6 @@ Places = Sequence[int] | np.ndarray
 
 _SEPARATORS = "\t;,|"
 _TOP = 60  # rows in which a header is looked for
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|sd|stdev):?")
 _UNIT = re.compile(
     r"(?i)|-|units?|[(\[]?([mµμunpk]?(g|m|mol|l)(/\w+)?|min|s|a\.?u\.?|%|years)[)\]]?"
@@ -234,7 +233,8 @@ def make_grid(records: Iterable[tuple[int, list[str]]], name: str, separator: st
 
 
 def split_lines(text: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text))
+    """Lines with their endings. A StringIO would take four bytes for each letter."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
 
 
 def _records(text: str, name: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -1,0 +1,109 @@
+"""The models and the single features against the scikit-learn stack."""
+
+from functools import partial
+
+import numpy as np
+import peers
+from markdown import compared, duration, row
+from scipy.stats import qmc
+from skopt.space import Categorical, Space
+from skopt.utils import normalize_dimensions
+from studies import CASES, ONE_CORE, SHAPES, arrays, real, seconds, simulated
+
+import metabo_r as mr
+from metabo_r.data.resampling import published_splits
+from metabo_r.data.study import open_study
+from metabo_r.learners.catalogue import Learner, resolve_models
+from metabo_r.learners.nested import INNER_FOLDS, Part, quiet_fitting
+from metabo_r.learners.stumps import Stumps
+
+SPLITS, TRIALS, STUMPS_TIMED = 8, 50, 30
+SAME_MODELS = list(peers.STACK)
+
+
+def benchmark() -> None:
+    """Ours whole, and the stack on one split of eight."""
+    row("8 splits by 50 trials", "models", "metabo_r", "the stack's 9", "times", header=True)
+    studies = {"MTBLS1": real("isatab/MTBLS1", target="Metabolic syndrome")}
+    for name, data in (studies | {"62 by 135": simulated(62, 135)}).items():
+        (x, y), [split] = arrays(data), published_splits(len(data.x), 1)
+        tunings = (partial(peers.tuned_stack_scores, m, x, y, split, TRIALS) for m in SAME_MODELS)
+        theirs = SPLITS * sum(map(seconds, tunings))
+        for models, options in {
+            "the same 9, published protocol": {"models": SAME_MODELS, "protocol": "published"},
+            "all 12, default protocol": {},
+        }.items():
+            ours = seconds(partial(mr.benchmark_models, data, **options, **ONE_CORE))
+            row(name, models, *compared(ours, theirs))
+
+
+def spread_settings(learner: Learner, count: int) -> list[dict]:
+    """Settings that cover the search space evenly."""
+    copies = [
+        Categorical(d.categories) if isinstance(d, Categorical) else type(d)(*d.bounds, d.prior)
+        for d in learner.space.values()
+    ]
+    space = Space(normalize_dimensions(copies))
+    places = qmc.LatinHypercube(space.transformed_n_dims, scramble=False, seed=0).random(count)
+    points = space.inverse_transform(places)
+    return [dict(zip(learner.space, point, strict=True)) for point in points]
+
+
+def fitting_times(data: mr.Dataset, count: int) -> tuple[float, float, float]:
+    """Seconds for a fit of each model on an inner fold: our nine, our twelve and the stack's."""
+    study, rng = open_study(data), np.random.default_rng(0)
+    outer = study.design.folds(SPLITS, rng)[0][0]
+    train, test = (outer[rows] for rows in study.design.take(outer).folds(INNER_FOLDS, rng)[0])
+    x, y, part = np.nan_to_num(study.x), study.design.y, Part(study, (train, test))
+    mr.benchmark_models(simulated(20, 5), splits=2, trials=1, **ONE_CORE)  # loads the kernels
+    ours, theirs = {}, 0.0
+    for scaled in (True, False):
+        part.form(scaled)
+    for learner in resolve_models(None):
+        points = spread_settings(learner, count)
+        ours[learner.name] = sum(seconds(partial(part.fit, learner, at, rng)) for at in points)
+        for at in points if learner.name in peers.STACK else ():
+            model = peers.configured(learner.name, at)
+            theirs += seconds(lambda model=model: model.fit(x[train], y[train]).predict(x[test]))
+    return (
+        sum(ours[name] for name in SAME_MODELS) / count,
+        sum(ours.values()) / count,
+        theirs / count,
+    )
+
+
+def shapes() -> None:
+    """The same settings on both sides, scaled to a whole benchmark's fits. No search is counted."""
+    fits = SPLITS * TRIALS * INNER_FOLDS
+    titles = ("the same 9", "the stack's 9", "times", "all 12", "settings timed")
+    row("2,000 fits of each model", *titles, header=True)
+    for name, make in CASES.items():
+        if len((data := make()).classes) == 2:
+            count = 12 if data.x.size < 100_000 else 4 if data.x.size < 1_000_000 else 2
+            with quiet_fitting():
+                nine, twelve, theirs = (fits * time for time in fitting_times(data, count))
+            row(name, *compared(nine, theirs), duration(twelve), count)
+
+
+def stumps() -> None:
+    titles = ("stumps", "the same scores", "times", "`screen_features`", "times")
+    row("8 splits of every feature", *titles, header=True)
+    for n, p in SHAPES:
+        (x, y), splits = arrays(data := simulated(n, p)), published_splits(n, SPLITS)
+        theirs = seconds(partial(peers.stump_scores, x[:, :STUMPS_TIMED], y, splits))
+        theirs *= p / STUMPS_TIMED
+        study = open_study(data, protocol="published")
+
+        def scores(study=study, splits=splits, y=y) -> None:
+            stumps = Stumps(study)
+            for train, test in splits:
+                fit = stumps.fitter(study.blind_preparation, (train, test), single=True)
+                (fit(y[train], np.ones(len(train)))[1] == y[test, None]).mean(axis=0)
+
+        alone, whole = seconds(scores, 3), seconds(partial(mr.screen_features, data, **ONE_CORE), 3)
+        row(
+            f"{n:,} by {p:,}",
+            duration(theirs),
+            *compared(alone, theirs)[::2],
+            *compared(whole, theirs)[::2],
+        )
