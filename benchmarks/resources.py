@@ -16,7 +16,8 @@ import metabo_r as mr
 FIRST_RUN = """import metabo_r as mr
 for subjects in (15, 40):
     data = mr.simulate_dataset(subjects=subjects, features=40, effect=3, seed=1)
-    mr.analyze(data, splits=2, trials=11, trees=20, permutations=20, repeats=5, jobs=1, seed=1)
+    counts = dict(splits=2, trials=11, trees=20, permutations=20, repeats=5)
+    mr.analyze(data, **counts, seed=1, jobs=1, progress=False)
 """
 PEAK = """import sys, metabo_r as mr
 data = mr.simulate_dataset(subjects=int(sys.argv[1]) // 2, features=int(sys.argv[2]), seed=11)

@@ -32,8 +32,8 @@ from .learners.trees import TreeClassifier as TreeClassifier
 from .learners.trees import XGBoostClassifier as XGBoostClassifier
 from .panel.minimal import minimal_panel as minimal_panel
 from .panel.selection import select_panel as select_panel
-from .prediction import predict as predict
-from .prediction import validate_panel as validate_panel
+from .prediction.workflow import predict as predict
+from .prediction.workflow import validate_panel as validate_panel
 from .readers.reading import list_assays as list_assays
 from .readers.reading import read_dataset as read_dataset
 from .report.export import write_report as write_report

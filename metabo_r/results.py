@@ -62,6 +62,12 @@ def table(rows: Iterable[Sequence[Any]], /, **columns: type) -> pd.DataFrame:
     return typed.mask(given.isna()) if given.isna().any(axis=None) else typed
 
 
+def text_column(values: Any) -> pd.Series:
+    """A text column whose missing values stay missing."""
+    column = pd.Series(values)
+    return column.astype("str").where(column.notna())
+
+
 def with_interval(value: float, interval: tuple[float, float] | None) -> str:
     """``0.81 (0.70 to 0.89)``."""
     return f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 import metabo_r
 from metabo_r.data.dataset import Dataset
 from metabo_r.errors import InputError
-from metabo_r.report.files import write_whole
+from metabo_r.files import write_whole
 from metabo_r.results import Result
 
 State = Literal["running", "finished", "failed", "cancelled", "interrupted"]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import IO, Any
 
 from metabo_r.collection.job import OUTCOME_COLUMNS
 from metabo_r.errors import InputError
+from metabo_r.files import replace_file
 
 
 class Store:
@@ -35,14 +35,8 @@ class Store:
         return record if record.keys() >= {*OUTCOME_COLUMNS, "scores", "cpu_seconds"} else None
 
     def save(self, key: str, record: dict[str, Any]) -> None:
-        """Write the file whole or not at all, whatever kills the process."""
-        part = self.folder / f".{secrets.token_hex(8)}.part"
         with _writing(self.folder):
-            with part.open("w", encoding="utf-8") as file:
-                json.dump(record, file, indent=1)
-                file.flush()
-                os.fsync(file.fileno())
-            part.replace(self.folder / f"{key}.json")
+            replace_file(self.folder / f"{key}.json", json.dumps(record, indent=1).encode())
 
     @contextmanager
     def waiting_room(self) -> Iterator["WaitingRoom"]:

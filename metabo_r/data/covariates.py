@@ -15,16 +15,12 @@ from metabo_r.data.scoring import (
     score_interval,
 )
 from metabo_r.data.study import Study
+from metabo_r.results import SIGNIFICANCE, table
 from metabo_r.runtime import Run, checkpoint, single_threaded_blas
 
-_COLUMNS = {
-    "model": "str",
-    "covariates": "str",
-    "score": "float64",
-    "low": "float64",
-    "high": "float64",
-    "p_value": "float64",
-}
+_COLUMNS = {"model": str, "covariates": str} | dict.fromkeys(
+    ("score", "low", "high", "p_value"), float
+)
 _FOLDS = 8
 _MOST_LEVELS = 20  # of one text covariate; rarer ones are pooled
 _PRIOR_SUBJECTS = 2.0  # the weight that pulls each coefficient towards zero
@@ -44,7 +40,7 @@ def covariate_value(study: Study, evidence: np.ndarray, run: Run) -> pd.DataFram
     """
     given, design = study.data.covariates, study.design
     if given is None or given.empty:
-        return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+        return table([], **_COLUMNS)
     covariates = _as_numbers(given.iloc[study.rows])
     evidence = np.asarray(evidence, dtype=float)
     if evidence.ndim == 1:
@@ -76,16 +72,16 @@ def covariate_value(study: Study, evidence: np.ndarray, run: Run) -> pd.DataFram
             strict=True,
         )
     ]
-    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    return table(rows, **_COLUMNS)
 
 
-def covariate_finding(table: pd.DataFrame) -> list[str]:
+def covariate_finding(scores: pd.DataFrame) -> list[str]:
     """The table of `covariate_value` in one sentence, or none if it is empty."""
-    if table.empty:
+    if scores.empty:
         return []
-    alone, together = table.iloc[0], table.iloc[1]
+    alone, together = scores.iloc[0], scores.iloc[1]
     p_value = together["p_value"]
-    verdict = "they add to" if p_value <= 0.05 else "there is no evidence that they add to"
+    verdict = "they add to" if p_value <= SIGNIFICANCE else "there is no evidence that they add to"
     return [
         f"The covariates ({alone['covariates']}) alone score {alone['score']:.2f} "
         f"({alone['low']:.2f} to {alone['high']:.2f}), and {together['score']:.2f} with the "

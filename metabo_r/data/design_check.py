@@ -1,33 +1,26 @@
 """`check_design`: could anything but biology tell the classes apart?"""
 
 from dataclasses import dataclass
-from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
+from metabo_r.data.association import (
+    class_counts,
+    level_association,
+    numeric_association,
+    order_association,
+)
 from metabo_r.data.dataset import Dataset
-from metabo_r.data.effects import rank_test
 from metabo_r.data.neighbours import Neighbours, nearest_samples
 from metabo_r.data.replicates import namesakes, near_duplicates
-from metabo_r.data.resampling import Design
 from metabo_r.data.study import FEWEST_SUBJECTS, Study, code_study
 from metabo_r.errors import counted, listing
-from metabo_r.results import Result
+from metabo_r.results import SIGNIFICANCE, Result, table
 
-_LEVEL = 0.05
 _NOTABLE_ASSOCIATION = 0.2
 _NOTABLE_IMBALANCE = 3
 _NOTABLE_MISSING_GAP = 0.02
-_CONFOUNDING_COLUMNS = {
-    "factor": "str",
-    "kind": "str",
-    "association": "float64",
-    "p_value": "float64",
-    "separable": "bool",
-}
 _ADVICE = {
     "batch": "Analyses compare classes within batch, which guards against it but costs power.",
     "order": "Instrument drift can then look like a class difference; check it in QC injections.",
@@ -50,15 +43,6 @@ class DesignCheck(Result):
         found = counted(len(self.warnings), "warning") if self.warnings else "no warnings"
         samples = counted(int(self.balance["samples"].sum()), "sample")
         return [f"Design of {self.comparison()}, {samples}: {found}.", *self.warnings]
-
-
-class _Association(NamedTuple):
-    strength: float
-    p_value: float
-    separable: bool
-
-
-_NO_ASSOCIATION = _Association(0.0, 1.0, True)
 
 
 def check_design(data: Dataset) -> DesignCheck:
@@ -141,14 +125,17 @@ def _missingness(study: Study) -> pd.DataFrame:
             "class": study.data.classes,
             "missing": pd.Series(per_sample).groupby(design.y).mean().reindex(range(len(members))),
             "absent_features": [missing[rows].all(axis=0).sum() for rows in members],
-            "p_value": _numeric_association(per_sample, design).p_value,
+            "p_value": numeric_association(per_sample, design).p_value,
         }
     )
 
 
 def _missingness_warnings(missingness: pd.DataFrame) -> list[str]:
     share = missingness.set_index("class")["missing"]
-    if missingness["p_value"].iloc[0] > _LEVEL or share.max() - share.min() < _NOTABLE_MISSING_GAP:
+    if (
+        missingness["p_value"].iloc[0] > SIGNIFICANCE
+        or share.max() - share.min() < _NOTABLE_MISSING_GAP
+    ):
         return []
     return [
         f"Class {share.idxmax()!r} misses {share.max():.0%} of its values and {share.idxmin()!r} "
@@ -161,7 +148,7 @@ def _duplicates(study: Study, neighbours: Neighbours) -> pd.DataFrame:
     first = near_duplicates(neighbours, study.design.y)[original]
     repeated = np.bincount(first)[first] > 1
     subject = pd.Series(np.nan, data.x.index) if data.subject is None else data.subject
-    table = pd.DataFrame(
+    groups = pd.DataFrame(
         {
             "group": pd.factorize(first[repeated])[0] + 1,
             "sample": pd.Series(data.x.index[repeated], dtype="str"),
@@ -171,7 +158,7 @@ def _duplicates(study: Study, neighbours: Neighbours) -> pd.DataFrame:
             "subject": pd.Series(subject.to_numpy()[repeated], dtype="str"),
         }
     )
-    return table.sort_values("group", kind="stable", ignore_index=True)
+    return groups.sort_values("group", kind="stable", ignore_index=True)
 
 
 def _duplicate_warnings(duplicates: pd.DataFrame) -> list[str]:
@@ -206,27 +193,31 @@ def _namesake_warnings(study: Study, neighbours: Neighbours, duplicates: pd.Data
 
 def _batches(study: Study) -> pd.DataFrame:
     data, design = study.data, study.design
-    counts = pd.DataFrame(_counts(design.batch, design), list(study.batches), list(data.classes))
-    table = counts.sort_index().rename_axis(index="batch", columns="class").stack().astype("int64")
-    return table.reset_index(name="samples").iloc[: 0 if data.batch is None else None]
+    counts = pd.DataFrame(
+        class_counts(design.batch, design), list(study.batches), list(data.classes)
+    )
+    long = counts.sort_index().rename_axis(index="batch", columns="class").stack().astype("int64")
+    return long.reset_index(name="samples").iloc[: 0 if data.batch is None else None]
 
 
 def _confounding(study: Study) -> pd.DataFrame:
     data, design, rows = study.data, study.design, []
     if data.batch is not None:
-        rows.append(("batch", "batch", *_level_association(design.batch, design)))
+        rows.append(("batch", "batch", *level_association(design.batch, design)))
     if data.order is not None:
         order = data.order.to_numpy(dtype=float)[study.rows]
-        rows.append(("injection order", "order", *_order_association(order, design)))
+        rows.append(("injection order", "order", *order_association(order, design)))
     if data.covariates is not None:
         for name, values in data.covariates.iloc[study.rows].items():
             if pd.api.types.is_numeric_dtype(values):
-                found = _numeric_association(values.to_numpy(float, na_value=np.nan), design)
+                found = numeric_association(values.to_numpy(float, na_value=np.nan), design)
             else:
-                found = _level_association(pd.factorize(values, use_na_sentinel=False)[0], design)
+                found = level_association(pd.factorize(values, use_na_sentinel=False)[0], design)
             # A barcode separates the classes too, but says nothing about them.
-            rows.append((name, "covariate", *found[:2], found.separable or found.p_value > _LEVEL))
-    return pd.DataFrame(rows, columns=list(_CONFOUNDING_COLUMNS)).astype(_CONFOUNDING_COLUMNS)
+            rows.append(
+                (name, "covariate", *found[:2], found.separable or found.p_value > SIGNIFICANCE)
+            )
+    return table(rows, factor=str, kind=str, association=float, p_value=float, separable=bool)
 
 
 def _confounding_warnings(confounding: pd.DataFrame) -> list[str]:
@@ -238,74 +229,9 @@ def _confounding_warnings(confounding: pd.DataFrame) -> list[str]:
                 f"Class and {name} cannot be separated: they coincide for two classes or more, so "
                 f"any difference between those could come from {name} alone."
             )
-        elif p_value <= _LEVEL and association >= _NOTABLE_ASSOCIATION:
+        elif p_value <= SIGNIFICANCE and association >= _NOTABLE_ASSOCIATION:
             warnings.append(
                 f"Class is confounded with {name} (association {association:.2f}, "
                 f"p = {p_value:.2g}). {_ADVICE[kind]}"
             )
     return warnings
-
-
-def _counts(level: np.ndarray, design: Design, weights: np.ndarray | None = None) -> np.ndarray:
-    """Levels by classes."""
-    slots = (level.max() + 1) * design.n_classes
-    counts = np.bincount(level * design.n_classes + design.y, weights, slots)
-    return counts.reshape(-1, design.n_classes)
-
-
-def _level_association(level: np.ndarray, design: Design) -> _Association:
-    """Cramér's V and the chi-squared test, with each subject counted once a class."""
-    counts = _counts(level, design, 1 / np.bincount(design.cell)[design.cell])
-    counts = counts[:, counts.any(axis=0)]
-    if min(counts.shape) < 2:
-        return _NO_ASSOCIATION
-    test = stats.chi2_contingency(counts, correction=False)
-    strength = np.sqrt(test.statistic / counts.sum() / (min(counts.shape) - 1))
-    shared = np.count_nonzero(counts, axis=1) > 1
-    return _Association(min(strength, 1.0), test.pvalue, counts[shared].any(axis=0).all())
-
-
-def _per_subject(values: np.ndarray, design: Design) -> pd.DataFrame:
-    """The mean ``value``, ``y`` and first ``batch`` of each subject in each class, where known."""
-    table = pd.DataFrame({"value": values, "y": design.y, "batch": design.batch})
-    return table.groupby(design.cell).agg({"value": "mean", "y": "min", "batch": "min"}).dropna()
-
-
-def _numeric_association(values: np.ndarray, design: Design) -> _Association:
-    """The largest rank-biserial correlation of two classes, and the Kruskal-Wallis test."""
-    table = _per_subject(values, design)
-    if min(table["value"].nunique(), table["y"].nunique()) < 2:
-        return _NO_ASSOCIATION
-    strength = 0.0
-    for first, second in combinations(
-        [part.to_numpy() for _, part in table.groupby("y")["value"]], 2
-    ):
-        lower = np.searchsorted(np.sort(first), second, "left").sum()
-        higher = np.searchsorted(np.sort(second), first, "left").sum()
-        strength = max(strength, abs(lower - higher) / (len(first) * len(second)))
-    present = Design.independent(pd.factorize(table["y"])[0])
-    p_value = rank_test(table[["value"]].to_numpy(), present)[0]
-    by_luck = present.n_classes > 2 and p_value > _LEVEL  # some two of many small classes
-    return _Association(strength, p_value, strength < 1 or by_luck)
-
-
-def _order_association(order: np.ndarray, design: Design) -> _Association:
-    """The stronger of a trend over the run and of classes injected in blocks (the runs test)."""
-    trend, table = _numeric_association(order, design), _per_subject(order, design)
-    if trend is _NO_ASSOCIATION or table.duplicated(["batch", "value"]).mean() > 0.5:
-        return trend
-    y = table.sort_values(["batch", "value"])["y"].to_numpy()
-    sizes, count = np.unique(y, return_counts=True)[1].astype(float), len(y)
-    squares, cubes = np.sum(sizes**2), np.sum(sizes**3)
-    expected = count + 1 - squares / count
-    variance = squares * (squares + count * (count + 1)) - 2 * count * cubes - count**3
-    variance /= count**2 * (count - 1)
-    if variance <= 0:
-        return trend
-    lacking = expected - 1 - np.count_nonzero(np.diff(y))
-    p_value = stats.norm.sf((lacking - 0.5) / np.sqrt(variance))
-    return _Association(
-        max(trend.strength, lacking / (expected - len(sizes))),
-        min(2 * min(trend.p_value, p_value), 1.0),
-        trend.separable,
-    )

@@ -159,7 +159,7 @@ class Design:
         return np.ascontiguousarray(shuffled[:, self.cell])
 
     def bootstrap_plan(self, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
-        """What `draws.draw_bootstrap` needs: subjects sorted into pools, and (size, draws) per pool.
+        """What `draw_bootstrap` needs: subjects sorted into pools, and (size, draws) per pool.
 
         Balanced, each class is a pool that gives as many subjects as the smallest has, and
         subjects with several labels form a pool of their own. Otherwise there is one pool.

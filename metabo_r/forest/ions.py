@@ -11,41 +11,23 @@ from metabo_r.data.effects import feature_effects
 from metabo_r.data.resampling import Design, permutation_p_value
 from metabo_r.data.study import code_study
 from metabo_r.errors import InputError, check_choice, check_count, check_number, counted
-from metabo_r.forest.ion_search import Search
-from metabo_r.forest.ion_table import RulesLike, as_rules
-from metabo_r.forest.signals import (
+from metabo_r.forest.ion_groups import (
     PPM,
     RT_TOLERANCE,
     SIGNS,
     TOP_SIGNALS,
     Grouping,
-    SignalProfile,
-    profile_signals,
-    profile_values,
+    group_table,
+    rival_table,
 )
-from metabo_r.results import Result
+from metabo_r.forest.ion_search import Search
+from metabo_r.forest.ion_table import RulesLike, as_rules
+from metabo_r.forest.signals import SignalProfile, profile_signals, profile_values
+from metabo_r.results import SIGNIFICANCE, Result
 from metabo_r.runtime import Progress, Run
 
 _FEATURES_FOR_DESIGN = 2000  # plenty to notice near-duplicate samples
 _SHUFFLED_FEATURES = 40_000  # over all shuffles, which sets their default number
-_GROUP_COLUMNS = {
-    "group": "int64",
-    "neutral_mass": "float64",
-    "rt": "float64",
-    "size": "int64",
-    "features": "str",
-    "ions": "str",
-    "correlation": "float64",
-    "evidence": "str",
-}
-_RIVAL_COLUMNS = {
-    "group": "int64",
-    "rival": "int64",
-    "neutral_mass": "float64",
-    "odds": "float64",
-    "feature": "str",
-    "ion": "str",
-}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -66,7 +48,7 @@ class IonGroups(Result):
             return [f"No groups among {signals}."]
         lines = [f"{self.grouped:,} of {signals} fall into {counted(len(self.groups), 'group')}."]
         if not np.isnan(self.p_value):
-            beyond = "more" if self.p_value <= 0.05 else "not clearly more"
+            beyond = "more" if self.p_value <= SIGNIFICANCE else "not clearly more"
             lines.append(
                 f"With the m/z labels shuffled, {self.chance_grouped:,.1f} signals fall into "
                 f"{self.chance_groups:,.1f} groups: the real labels group {beyond} than chance "
@@ -169,8 +151,8 @@ def group_ions(
         p_value = float(permutation_p_value(int(np.sum(chance[:, 0] >= grouped)), shuffles))
     return IonGroups(
         ions=ions,
-        groups=_group_table(grouping),
-        rivals=_rival_table(grouping),
+        groups=group_table(grouping),
+        rivals=rival_table(grouping),
         grouped=grouped,
         chance_grouped=chance_grouped,
         chance_groups=chance_groups,
@@ -231,35 +213,6 @@ def _chance_counts(grouping: Grouping, shuffles: int, run: Run) -> np.ndarray:
         return sum(len(group.members) for group in groups), len(groups)
 
     return np.array(run.map(count, range(shuffles), "Shuffling m/z labels"))
-
-
-def _group_table(grouping: Grouping) -> pd.DataFrame:
-    names, times = grouping.features["feature"].tolist(), grouping.features["rt"].tolist()
-    rows = []
-    for number, reading in enumerate(grouping.groups, 1):
-        members = sorted(reading.members, key=lambda member: grouping.peaks.mz[member.feature])
-        rows.append(
-            (
-                number,
-                grouping.neutral_mass(reading),
-                times[reading.members[0].feature],
-                len(members),
-                "; ".join(names[member.feature] for member in members),
-                "; ".join(filter(None, map(grouping.label, members))),
-                min(member.correlation for member in members),
-                reading.evidence,
-            )
-        )
-    return pd.DataFrame(rows, columns=list(_GROUP_COLUMNS)).astype(_GROUP_COLUMNS)
-
-
-def _rival_table(grouping: Grouping) -> pd.DataFrame:
-    names, rows = grouping.features["feature"].tolist(), []
-    for group, (chosen, rivals) in enumerate(zip(grouping.groups, grouping.rivals, strict=True), 1):
-        for number, rival in enumerate(rivals, 1):
-            about = group, number, grouping.neutral_mass(rival), np.exp(rival.score - chosen.score)
-            rows += [(*about, names[ion.feature], grouping.label(ion)) for ion in rival.members]
-    return pd.DataFrame(rows, columns=list(_RIVAL_COLUMNS)).astype(_RIVAL_COLUMNS)
 
 
 def _mass_notes(grouping: Grouping) -> list[str]:

@@ -10,9 +10,10 @@ from metabo_r.data.study import Protocol, Study, open_study
 from metabo_r.errors import check_count
 from metabo_r.forest import held_out
 from metabo_r.forest.grade import GRADED_SIGNALS, grade_forest, grade_sentence
+from metabo_r.forest.ion_groups import group_profile
 from metabo_r.forest.null import SIGNAL_P_VALUE, Null, score_p_value, tally
 from metabo_r.forest.result import ForestResult
-from metabo_r.forest.signals import group_profile, profile_signals
+from metabo_r.forest.signals import profile_signals
 from metabo_r.learners.breiman import ForestGrower, sample_margins
 from metabo_r.results import FALSE_DISCOVERY_RATE
 from metabo_r.runtime import Progress, Run

@@ -168,8 +168,8 @@ def grow_small_forests(
         for row in range(n):
             by_lane[row * WIDTH + lane] = labels[lane, row]
             right[lane, labels[lane, row]] |= 1 << row
-    # A small node of two classes can often be finished without a scan. If not, it takes a whole scan
-    # for itself, on the candidates that it drew. Sizes for which that does not pay lose their credit.
+    # A small node of two classes can often be finished without a scan. If not, it takes a whole
+    # scan for itself, on the candidates that it drew. Sizes where that does not pay lose credit.
     credit, own_cuts = np.zeros(MOST_ROWS + 1, dtype=np.int64), np.empty(WIDTH, dtype=np.int32)
     for size in range(_FEW_ROWS + 1 if classes > 2 else 0):  # two classes scan too fast for it
         credit[size] = _FIRST_CREDIT

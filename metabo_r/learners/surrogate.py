@@ -29,7 +29,7 @@ class Surrogate:
         self.losses: list[float] = []
         logs = np.log([_SIGNAL, *[_LENGTH] * pool.shape[1], _NOISE])
         self.parameters, self._limits = np.exp(logs[:, 0]), logs[:, 1:]
-        self._next_refit = 0.0
+        self._next_refit, self._absorbed = 0.0, 0
 
     def tell(self, point: int, loss: float) -> None:
         self.tried.append(point)

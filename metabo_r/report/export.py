@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from metabo_r.files import PathLike, output_path, write_whole
 from metabo_r.report.figures import figures_by_part, render
-from metabo_r.report.files import PathLike, output_path, write_whole
 from metabo_r.report.page import report_page
 from metabo_r.report.saving import save_result
 from metabo_r.report.settings import settings_text

@@ -8,9 +8,9 @@ import vl_convert
 
 from metabo_r.analysis import Analysis
 from metabo_r.errors import InputError, check_choice
+from metabo_r.files import PathLike, output_path, write_whole
 from metabo_r.report.charts import benchmark, classes, collection, forest, panel
 from metabo_r.report.charts.style import Chart, Figures
-from metabo_r.report.files import PathLike, output_path, write_whole
 from metabo_r.report.parts import kind_of, parts_of
 from metabo_r.results import Result
 

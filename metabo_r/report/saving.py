@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import os
 import re
 import zipfile
 import zlib
@@ -14,8 +13,8 @@ import numpy as np
 
 from metabo_r.data.dataset import Dataset
 from metabo_r.errors import InputError
+from metabo_r.files import PathLike, as_path, write_whole
 from metabo_r.plain import UnknownNameError, from_plain, to_plain
-from metabo_r.report.files import PathLike, write_whole
 from metabo_r.results import Result
 from metabo_r.version import __version__
 
@@ -39,7 +38,7 @@ def save_result(result: Result | Dataset, path: PathLike) -> Path:
     """
     if not isinstance(result, Result | Dataset):
         raise InputError(f"result must be a result or a data set, got {type(result).__name__}.")
-    path, content = _as_path(path), io.BytesIO()
+    path, content = as_path(path), io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         stored = _stored(to_plain(result), archive)
         document = {"format": FORMAT, "version": __version__, "result": stored}
@@ -58,7 +57,7 @@ def load_result(path: PathLike) -> Any:
     Result or Dataset
         As it was saved.
     """
-    path = _as_path(path)
+    path = as_path(path)
     name = repr(str(path))
     if not path.is_file():
         raise InputError(f"There is no file {name}. Give the path that save_result wrote to.")
@@ -83,12 +82,6 @@ def load_result(path: PathLike) -> Any:
             "again. For a table of measurements, use read_dataset."
         ) from error
     return result
-
-
-def _as_path(path: Any) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path must be the path of a file, got {type(path).__name__}.")
-    return Path(path).expanduser()
 
 
 def _stored(plain: Any, archive: zipfile.ZipFile) -> Any:

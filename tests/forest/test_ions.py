@@ -13,7 +13,8 @@ import metabo_r
 from metabo_r import InputError, ion_rules, simulate_dataset
 from metabo_r.data.study import code_study
 from metabo_r.forest.ion_annotations import ion_annotations
-from metabo_r.forest.signals import group_profile, profile_signals
+from metabo_r.forest.ion_groups import group_profile
+from metabo_r.forest.signals import profile_signals
 
 pytestmark = pytest.mark.filterwarnings("error")
 

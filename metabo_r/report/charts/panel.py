@@ -9,7 +9,7 @@ import pandas as pd
 from metabo_r.errors import counted
 from metabo_r.panel.description import panel_members
 from metabo_r.panel.results import MinimalPanelResult, Panel, PanelResult
-from metabo_r.prediction import ValidationResult
+from metabo_r.prediction.workflow import ValidationResult
 from metabo_r.report.charts import style
 from metabo_r.report.charts.benchmark import set_chart
 from metabo_r.report.charts.classes import balance

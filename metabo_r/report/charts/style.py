@@ -73,7 +73,8 @@ _CONFIG = {
 def plot(table: pd.DataFrame | dict[str, Any]) -> Chart:
     """A chart that carries its rows, rounded to keep files small."""
     rows = pd.DataFrame(table).to_dict("records")
-    return alt.Chart({"values": [{k: _plain(v) for k, v in row.items()} for row in rows]})
+    # Altair would copy a list, row by row, at every step of building the chart.
+    return alt.Chart({"values": tuple({k: _plain(v) for k, v in row.items()} for row in rows)})
 
 
 def _plain(value: Any) -> Any:
