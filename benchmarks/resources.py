@@ -18,6 +18,7 @@ for subjects in (15, 40):
     data = mr.simulate_dataset(subjects=subjects, features=40, effect=3, seed=1)
     counts = dict(splits=2, trials=11, trees=20, permutations=20, repeats=5)
     mr.analyze(data, **counts, seed=1, jobs=1, progress=False)
+mr.ElasticNetClassifier(solver="saga").fit(data.x.fillna(0), data.y)
 """
 PEAK = """import sys, metabo_r as mr
 data = mr.simulate_dataset(subjects=int(sys.argv[1]) // 2, features=int(sys.argv[2]), seed=11)

@@ -5,13 +5,14 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
+from metabo_r.data.draws import random_state
 from metabo_r.learners.classifier import Classifier, parameters
 from metabo_r.learners.elastic_kernel import fit_elastic_net
 from metabo_r.learners.hinge_kernel import fit_hinge
 from metabo_r.learners.portable import LinearModel
+from metabo_r.learners.saga_kernel import fit_saga
 from metabo_r.learners.training import Training
 from metabo_r.runtime import stop_flag
 
@@ -75,7 +76,7 @@ def _pls_steps(x: np.ndarray, y: np.ndarray, components: int) -> np.ndarray:
 class ElasticNetClassifier(Classifier):
     """Logistic regression with scikit-learn's elastic-net objective.
 
-    ``solver="saga"`` is scikit-learn's own, which stops after 100 passes, converged or not.
+    ``solver="saga"`` follows scikit-learn's, which stops after 100 passes, converged or not.
     """
 
     _choices: ClassVar[dict[str, tuple[str, ...]]] = {"solver": ("descent", "saga")}
@@ -89,19 +90,16 @@ class ElasticNetClassifier(Classifier):
 
     def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
         weights = training.weights(self.balanced)
+        penalties = self.l1_ratio / self.C, (1 - self.l1_ratio) / self.C
         if self.solver == "saga":
-            # scikit-learn 1.10 replaced C with its inverse, and Python 3.11 cannot have 1.10.
-            strength = (
-                {"alpha": 1 / self.C} if hasattr(LogisticRegression(), "alpha") else {"C": self.C}
+            x = np.ascontiguousarray(training.x)
+            coefficients, intercept = fit_saga(
+                x, training.design.y, weights, *penalties, random_state(rng), stop_flag()
             )
-            saga = LogisticRegression(
-                **strength, l1_ratio=self.l1_ratio, solver="saga", random_state=rng.integers(2**31)
-            ).fit(training.x, training.design.y, weights)
-            return LinearModel(weights=saga.coef_[0], intercept=float(saga.intercept_[0]))
-        lasso, ridge = self.l1_ratio / self.C, (1 - self.l1_ratio) / self.C
-        coefficients, intercept = fit_elastic_net(
-            training.columns, training.signs, weights, lasso, ridge, stop_flag()
-        )
+        else:
+            coefficients, intercept = fit_elastic_net(
+                training.columns, training.signs, weights, *penalties, stop_flag()
+            )
         return LinearModel(weights=coefficients, intercept=intercept)
 
 

@@ -57,6 +57,26 @@ def test_elastic_net_reaches_the_optimum_of_a_converged_saga(problem, strength, 
     assert ours == pytest.approx(expected, abs=0.05 * expected.std())
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("level", [0, 300], ids=["centred", "raw"])
+@pytest.mark.parametrize(("strength", "l1_ratio"), [(1e-3, 0.2), (0.02, 1.0), (1e4, 0.5)])
+def test_saga_stops_where_scikit_learns_does(problem, strength, l1_ratio, level):
+    x, y, new = problem
+    settings = {"C": strength, "l1_ratio": l1_ratio, "solver": "saga"}
+    ours = mr.ElasticNetClassifier(**settings, scale=False, balanced=False)
+    found, expected = (
+        np.mean(
+            [
+                model.set_params(random_state=seed).fit(x + level, y).decision_function(new + level)
+                for seed in range(30)
+            ],
+            axis=0,
+        )
+        for model in (ours, LogisticRegression(**settings))
+    )
+    assert found == pytest.approx(expected, abs=0.05 * expected.std())
+
+
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
 @pytest.mark.parametrize("strength", [1e-5, 0.05, 0.5])
 def test_linear_svm_equals_scikit_learn(problem, loss, strength):
