@@ -112,3 +112,12 @@ def test_qc_and_blank_filters():
 def test_bad_settings_are_named(given, words):
     with pytest.raises(InputError, match=words):
         as_preparation(given, Preparation())
+
+
+@pytest.mark.parametrize("level", [0.1, 0.3, 0.7, 1e5 / 3])
+def test_one_value_with_gaps_is_no_constant(raw, level):
+    raw[:, 0] = level
+    raw[:7, 0] = np.nan
+    scaled = fit(raw).scaled(raw)
+    assert scaled.shape == raw.shape
+    assert scaled[7, 0] - scaled[0, 0] == pytest.approx(60 / np.sqrt(7 * 53))
