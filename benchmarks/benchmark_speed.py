@@ -1,5 +1,6 @@
 """The models and the single features against the scikit-learn stack."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,7 @@ import metabo_r as mr
 from metabo_r.data.resampling import published_splits
 from metabo_r.data.study import open_study
 from metabo_r.learners.catalogue import Learner, resolve_models
-from metabo_r.learners.nested import INNER_FOLDS, Part, quiet_fitting
+from metabo_r.learners.nested import INNER_FOLDS, Part
 from metabo_r.learners.stumps import Stumps
 
 SPLITS, TRIALS, STUMPS_TIMED = 8, 50, 30
@@ -55,7 +56,6 @@ def fitting_times(data: mr.Dataset, count: int) -> tuple[float, float, float]:
     outer = study.design.folds(SPLITS, rng)[0][0]
     train, test = (outer[rows] for rows in study.design.take(outer).folds(INNER_FOLDS, rng)[0])
     x, y, part = np.nan_to_num(study.x), study.design.y, Part(study, (train, test))
-    mr.benchmark_models(simulated(20, 5), splits=2, trials=1, **ONE_CORE)  # loads the kernels
     ours, theirs = {}, 0.0
     for scaled in (True, False):
         part.form(scaled)
@@ -80,7 +80,7 @@ def shapes() -> None:
     for name, make in CASES.items():
         if len((data := make()).classes) == 2:
             count = 12 if data.x.size < 100_000 else 4 if data.x.size < 1_000_000 else 2
-            with quiet_fitting():
+            with warnings.catch_warnings(action="ignore"):
                 nine, twelve, theirs = (fits * time for time in fitting_times(data, count))
             row(name, *compared(nine, theirs), duration(twelve), count)
 
