@@ -186,12 +186,12 @@ def _held_out(study: Study, log_odds: np.ndarray) -> pd.DataFrame:
 def _left_out_batches(
     study: Study, learners: Sequence[Learner], trials: int, run: Run
 ) -> pd.DataFrame:
-    splits, stumps, rows = study.design.batch_splits(), Stumps(study), []
+    splits, rows = study.design.batch_splits(), []
     fits = fit_splits(
         study, learners, list(splits.values()), trials, run, "Leaving out batches", scores_only=True
     )
     for (batch, split), fit in zip(splits.items(), fits, strict=True):
-        design, (answers, column) = study.design.take(split[1]), stumps.answers(split)
+        design, (answers, column) = study.design.take(split[1]), Stumps(study).answers(split)
         called = np.array([answers[:, column], fit.champion.decision > 0])
         rows.append(
             (study.batches[batch], len(design.y), *balanced_score(design, called == design.y))

@@ -13,7 +13,7 @@ from metabo_r.data.study import Study
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean row of each group, for groups numbered from 0 without gaps."""
     sizes = np.bincount(groups)
-    if len(sizes) == len(groups):
+    if (sizes == 1).all():
         return values[np.argsort(groups)].astype(float, copy=False)
     if len(sizes) == 1:
         return values.mean(axis=0, keepdims=True)

@@ -6,11 +6,12 @@ import numpy as np
 
 from metabo_r.compiling import kernel
 from metabo_r.data.preparation import Preparation, fit_preparation
+from metabo_r.runtime import single_threaded_blas
 
 NEIGHBOURS = 10
 _FEWEST_FEATURES = 8  # with fewer, strangers are often close by chance
 _BLOCK = 192  # samples compared with all later ones at once
-_ROUNDING = 1e-5  # of a squared distance in single precision, relative to the squared lengths
+_ROUNDING = 1e-13  # of a squared distance, relative to the squared lengths
 
 
 class Neighbours(NamedTuple):
@@ -30,20 +31,26 @@ def nearest_samples(x: np.ndarray) -> Neighbours:
     squares = np.full(rows.shape, np.inf)
     squares[:, 0] = 0
     fitted = fit_preparation(Preparation(), x, np.ones(x.shape[1], dtype=bool))
-    kept = x.take(fitted.kept, axis=1)
-    seen = (~(np.isnan(kept) | (fitted.logged & (kept == 0)))).astype(np.float32)
-    values = fitted.scaled(x).astype(np.float32) * seen
+    seen = ~(np.isnan(x).take(fitted.kept, axis=1) | (fitted.logged & (x == 0)[:, fitted.kept]))
+    # In single precision, one wild sample would leave all the others at no distance.
+    values = fitted.scaled(x)
+    values *= seen
     enough = np.maximum(seen.sum(axis=1) / 2, _FEWEST_FEATURES)
     # Features with no gap add the same to every comparison, which saves three products of four.
     gaps = ~seen.all(axis=0)
     whole, lengths = int(np.sum(~gaps)), np.square(values[:, ~gaps]).sum(axis=1)
-    seen, partial = seen[:, gaps], np.square(values[:, gaps])
-    for first in range(0, len(x), _BLOCK):
-        own, later = slice(first, first + _BLOCK), slice(first, None)
-        total = partial[own] @ seen[later].T + seen[own] @ partial[later].T
-        total += lengths[own, None] + lengths[later]
-        shared = seen[own] @ seen[later].T + whole
-        _keep_nearest(first, total, values[own] @ values[later].T, shared, enough, rows, squares)
+    partial, counted = np.square(values[:, gaps]), seen[:, gaps].astype(np.float32)
+    seen = counted.astype(np.float64)
+    with single_threaded_blas():
+        for first in range(0, len(x), _BLOCK):
+            own, later = slice(first, first + _BLOCK), slice(first, None)
+            total = partial[own] @ seen[later].T + seen[own] @ partial[later].T
+            total += lengths[own, None] + lengths[later]
+            products, shared = (
+                values[own] @ values[later].T,
+                counted[own] @ counted[later].T + whole,
+            )
+            _keep_nearest(first, total, products, shared, enough, rows, squares)
     return Neighbours(rows, np.sqrt(squares))
 
 

@@ -18,7 +18,6 @@ from metabo_r.runtime import Run
 Pair = tuple[int, int]
 
 _PAIRS_TESTED_ALONE = 15
-_STAGE = "Forests for class pairs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +58,13 @@ def compare_pairs(
     def grow(number: int) -> tuple[Forests, Null]:
         grower, purpose = whole.between(*pairs[number]), f"pair {pairs[number]}"
         shuffles = ceil(permutations / kinds.count(kinds[number]))
-        with grower.grow_with_shuffles(shuffles, run, _STAGE, purpose) as chunks:
+        stage = f"Forests for class pair {number + 1} of {len(pairs)}"
+        with grower.grow_with_shuffles(shuffles, run, stage, purpose) as chunks:
             return tally(chunks, study.published)
 
     # A few pairs cannot keep the threads busy, so each in turn shares out its shuffles instead.
     numbers, few = range(len(pairs)), len(pairs) < min(2 * run.jobs, permutations // 32)
-    grown = list(map(grow, numbers)) if few else run.map(grow, numbers, _STAGE)
+    grown = list(map(grow, numbers)) if few else run.map(grow, numbers, "Forests for class pairs")
     forests, nulls = [real for real, _ in grown], [null for _, null in grown]
     table = pd.DataFrame(
         {

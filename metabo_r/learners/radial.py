@@ -14,7 +14,7 @@ _MOST_ROWS_PRECOMPUTED = 3000  # a kernel matrix grows with their square; libsvm
 
 @parameters
 class RBFSVMClassifier(Classifier):
-    """scikit-learn's ``SVC`` with the radial kernel and its default width."""
+    """The model of scikit-learn's ``SVC``, with the radial kernel and its default width."""
 
     C: float = 1.0
     scale: bool = True

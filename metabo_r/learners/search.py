@@ -56,7 +56,7 @@ def _draw(dimension: Dimension, count: int, rng: np.random.Generator) -> tuple[A
     """Random values of one setting, and their places from 0 to 1."""
     if isinstance(dimension, Categorical):
         options = dimension.categories
-        drawn = rng.choice(len(options), count, p=dimension.prior)
+        drawn = rng.choice(len(options), count, p=dimension.prior_ / np.sum(dimension.prior_))
         return [options[index] for index in drawn.tolist()], drawn / max(len(options) - 1, 1)
     scale, back = (np.log, np.exp) if dimension.prior == "log-uniform" else (np.asarray,) * 2
     low, high = scale(dimension.low), scale(dimension.high)

@@ -4,8 +4,6 @@ A study is sorted once. Each training part is then a set of weights, with 0 for 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -77,11 +75,16 @@ def _fit_stumps(
         calls[0, j], calls[1, j] = below_is_case, above_is_case
 
 
-@dataclass(frozen=True, eq=False)
 class Stumps:
     """Fits a stump to each feature of a study: balanced, or as scikit-learn does if published."""
 
-    study: Study
+    def __init__(self, study: Study) -> None:
+        self.study, options, x = study, study.preparation, study.x
+        # Otherwise each training part would fill or normalise the rows into an order of its own.
+        self._shared_order = None
+        if options.normalize == "none" and options.impute != "median":
+            known = np.where(np.isnan(x), 0, x) if options.impute == "zero" else x
+            self._shared_order = sorted_rows(known)
 
     def answers(self, split: Split) -> tuple[np.ndarray, int]:
         """Test rows by all features: is it called positive? And the column that training picks."""
@@ -121,11 +124,3 @@ class Stumps:
             return impurity, (above & calls[1]) | (~above & calls[0])
 
         return fit
-
-    @cached_property
-    def _shared_order(self) -> np.ndarray | None:
-        """The rows by value, unless each training part would fill or normalise into another."""
-        options, x = self.study.preparation, self.study.x
-        if options.normalize != "none" or options.impute == "median":
-            return None
-        return sorted_rows(np.where(np.isnan(x), 0, x) if options.impute == "zero" else x)

@@ -29,6 +29,15 @@ def test_strangers_are_left_alone(features):
         assert (groups(data) == np.arange(60)).all()
 
 
+@pytest.mark.parametrize("replicates", [1, 3])
+@pytest.mark.parametrize("spread", [0.3, 1.5])
+def test_one_wild_sample_neither_hides_repeats_nor_invents_them(replicates, spread):
+    rng, subject = np.random.default_rng(0), np.repeat(np.arange(30), replicates)
+    x = spread * (rng.normal(size=(30, 50))[subject] + rng.normal(0, 0.05, (len(subject), 50)))
+    found = near_duplicates(nearest_samples(np.vstack([x, [-9999] * 50])), np.r_[subject % 2, 0])
+    assert pd.factorize(found)[0].tolist() == [*subject, 30]
+
+
 def test_a_tight_class_is_a_signal_not_a_group():
     data = simulate_dataset(subjects=6, features=40, ions=1, signals=40, effect=12, seed=1)
     assert (groups(data) == np.arange(12)).all()

@@ -44,7 +44,7 @@ def test_it_beats_random_search_with_as_many_trials():
 
 def test_first_trials_follow_each_dimensions_limits_and_prior():
     space = SPACE | {
-        "c": Categorical([None, (1, 2)], [0.2, 0.8]),
+        "c": Categorical([None, (1, 2)], [0.2, 0.799999]),
         "d": Integer(1, 100, "log-uniform"),
     }
     tried = []
