@@ -4,6 +4,7 @@ METABO_R_TEST_DATA names the folder of real studies.
 """
 
 import os
+import warnings
 
 from benchmark_speed import benchmark, shapes, stumps
 from forest_speed import forest, pairs
@@ -20,6 +21,7 @@ if __name__ == "__main__":
     beside_peers = (forest, pairs, benchmark, shapes, search, stumps, panel)
     alone = (fronts, cores, start_up, memory, reading, ion_scale)
     sections = chosen_sections(__doc__, *beside_peers, *alone)
+    warnings.filterwarnings("ignore", module="sklearn")
     exec(FIRST_RUN)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for R and the command line
     with threadpool_limits(1):

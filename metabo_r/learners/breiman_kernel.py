@@ -26,7 +26,7 @@ def sorting_networks(largest: int) -> tuple[np.ndarray, np.ndarray]:
     Returns the pairs of rows to order, and per size (padded size, first pair, end). Sizes beyond
     32 are padded by up to a sixteenth, so that thousands of sizes share a few networks.
     """
-    pairs = [(0, 0)]
+    pairs = [(np.uint16(0), np.uint16(0))]
     networks = np.zeros((largest + 1, 3), dtype=np.int64)
     for size in range(2, largest + 1):
         if size <= networks[size - 1, 0]:
@@ -43,7 +43,7 @@ def sorting_networks(largest: int) -> tuple[np.ndarray, np.ndarray]:
             while distance:
                 for row in range(padded - distance):
                     if row & bit == wanted:
-                        pairs.append((row, row + distance))
+                        pairs.append((np.uint16(row), np.uint16(row + distance)))
                 distance, upper, wanted = upper - bit, upper // 2, bit
             bit //= 2
         networks[size, 2] = len(pairs)

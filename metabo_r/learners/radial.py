@@ -1,7 +1,5 @@
 """The support vector machine with a radial kernel."""
 
-from functools import cached_property
-
 import numpy as np
 from sklearn.svm import SVC
 
@@ -9,7 +7,9 @@ from metabo_r.learners.classifier import Classifier, parameters
 from metabo_r.learners.portable import KernelModel, radial_kernel
 from metabo_r.learners.training import Training
 
-_MOST_ROWS_PRECOMPUTED = 3000  # a kernel matrix grows with their square; libsvm's cache does not
+# A kernel matrix grows with the square of the rows. libsvm's own cache is slower, but bounded.
+_MOST_ROWS_KEPT, _MOST_ROWS_PRECOMPUTED = 1200, 3000
+_CACHE_MEGABYTES = 100
 
 
 @parameters
@@ -49,6 +49,7 @@ class _Radial:
                 pull[self.y == 0].min(),
             )
         self.hard_margin: tuple[float, SVC] | None = None
+        self.kernel: np.ndarray | None = None
 
     def fit(self, strength: float) -> KernelModel:
         if strength * (self.highest_case - self.lowest_control) <= 2:
@@ -67,15 +68,14 @@ class _Radial:
 
     def _solve(self, strength: float) -> SVC:
         # Identical rows in both classes can keep libsvm going for minutes at a large C.
-        svm = SVC(C=strength, gamma=self.gamma, max_iter=max(100_000, 100 * len(self.x)))
+        steps = max(100_000, 100 * len(self.x))
+        svm = SVC(C=strength, gamma=self.gamma, max_iter=steps, cache_size=_CACHE_MEGABYTES)
         if len(self.x) > _MOST_ROWS_PRECOMPUTED:
             return svm.fit(self.x, self.y, self.weights)
+        kernel = radial_kernel(self.x, self.x, self.gamma) if self.kernel is None else self.kernel
+        self.kernel = kernel if len(self.x) <= _MOST_ROWS_KEPT else None
         svm.kernel = "precomputed"
-        return svm.fit(self._kernel, self.y, self.weights)
-
-    @cached_property
-    def _kernel(self) -> np.ndarray:
-        return radial_kernel(self.x, self.x, self.gamma)
+        return svm.fit(kernel, self.y, self.weights)
 
     def _model(self, support: np.ndarray, weights: np.ndarray, intercept: float) -> KernelModel:
         return KernelModel(

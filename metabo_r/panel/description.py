@@ -8,6 +8,7 @@ import pandas as pd
 from metabo_r.data.effects import feature_effects
 from metabo_r.data.study import Study
 from metabo_r.learners.portable import Predictor
+from metabo_r.memory import release_copies_of
 from metabo_r.panel.discriminant import Moments, likeness
 from metabo_r.panel.held_out import FittedPanel
 from metabo_r.panel.performance import Performance, chance_score
@@ -49,6 +50,7 @@ def describe(
     frequency: np.ndarray,
 ) -> dict[str, Any]:
     """Fields of a `Panel`. ``frequency`` says how often each of the study's features was chosen."""
+    release_copies_of(study.x)
     design, classes = study.design, study.data.classes
     members = panel.preparation.kept if panel else np.empty(0, dtype=np.int64)
     features = feature_effects(study)
