@@ -80,7 +80,7 @@ def screen_features(
         data, protocol=protocol, preparation=preparation, two_classes_for="screen_features"
     )
     outer = outer_splits(study, splits, run)
-    screen = screen_splits(outer, run)
+    screen = screen_splits(outer, Stumps(study), run)
     return ScreenResult(
         univariate_score=screen.score,
         univariate_interval=outer.interval(screen.correct),
@@ -110,14 +110,14 @@ class Screen:
     score: float
 
 
-def screen_splits(outer: OuterSplits, run: Run) -> Screen:
+def screen_splits(outer: OuterSplits, stumps: Stumps, run: Run) -> Screen:
     study, y = outer.study, outer.study.design.y
-    stumps = run.map(Stumps(study).answers, outer.splits, "Single features")
+    found = run.map(stumps.answers, outer.splits, "Single features")
     correct = [
         answers == y[test, None]
-        for (answers, _), (_, test) in zip(stumps, outer.splits, strict=True)
+        for (answers, _), (_, test) in zip(found, outer.splits, strict=True)
     ]
-    scores, chosen = outer.score(correct), [column for _, column in stumps]
+    scores, chosen = outer.score(correct), [column for _, column in found]
     table = feature_effects(study)
     significant = table["q_value"].to_numpy() <= FALSE_DISCOVERY_RATE
     if study.published:
@@ -138,10 +138,10 @@ def screen_splits(outer: OuterSplits, run: Run) -> Screen:
     return Screen(features, chosen, champion, float(outer.score(champion)))
 
 
-def noise_range(outer: OuterSplits, run: Run) -> Interval:
+def noise_range(outer: OuterSplits, stumps: Stumps, run: Run) -> Interval:
     """Where the top single-feature score falls in 95% of label shuffles."""
     study, design = outer.study, outer.study.design
-    preparation, stumps = study.blind_preparation, Stumps(study)
+    preparation = study.blind_preparation
     shuffles = design.permutations(_NOISE_SHUFFLES, run.rng("noise range"))
 
     def scores(split: Split) -> np.ndarray:

@@ -81,7 +81,8 @@ def benchmark_models(
     )
     outer = outer_splits(study, splits, run)
 
-    screen = screen_splits(outer, run)
+    stumps = Stumps(study)
+    screen = screen_splits(outer, stumps, run)
     fits = tune_outer_folds(study, learners, outer.splits, trials, run)
     scores = _model_scores(outer, fits)
     if study.published:
@@ -124,10 +125,10 @@ def benchmark_models(
         difference_interval=gain,
         models=scores,
         features=screen.features,
-        noise_range=noise_range(outer, run),
+        noise_range=noise_range(outer, stumps, run),
         splits=_choices(study, screen, chosen),
         held_out=_held_out(study, log_odds),
-        batches=_left_out_batches(study, learners, trials, run),
+        batches=_left_out_batches(study, stumps, learners, trials, run),
         covariates=covariate_value(study, log_odds, run),
         rankings=rankings,
         consensus=consensus,
@@ -184,14 +185,14 @@ def _held_out(study: Study, log_odds: np.ndarray) -> pd.DataFrame:
 
 
 def _left_out_batches(
-    study: Study, learners: Sequence[Learner], trials: int, run: Run
+    study: Study, stumps: Stumps, learners: Sequence[Learner], trials: int, run: Run
 ) -> pd.DataFrame:
     splits, rows = study.design.batch_splits(), []
     fits = fit_splits(
         study, learners, list(splits.values()), trials, run, "Leaving out batches", scores_only=True
     )
     for (batch, split), fit in zip(splits.items(), fits, strict=True):
-        design, (answers, column) = study.design.take(split[1]), Stumps(study).answers(split)
+        design, (answers, column) = study.design.take(split[1]), stumps.answers(split)
         called = np.array([answers[:, column], fit.champion.decision > 0])
         rows.append(
             (study.batches[batch], len(design.y), *balanced_score(design, called == design.y))

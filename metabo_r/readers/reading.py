@@ -11,13 +11,12 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.data.matrix import Matrix, with_annotations, with_metadata
 from metabo_r.data.text import texts
 from metabo_r.errors import InputError, check_choice
+from metabo_r.files import PathLike
 from metabo_r.readers.formats import open_source
 from metabo_r.readers.plain import IN_COLUMNS, IN_ROWS, with_prefixes
 from metabo_r.readers.source import Hints, possible_ids
 from metabo_r.readers.table import read_side_table
 from metabo_r.repositories.accessions import is_accession
-
-PathLike = str | os.PathLike[str]
 
 
 def read_dataset(
