@@ -12,9 +12,13 @@ dependencies:
   - r-cli
   - r-generics
   - r-ggplot2
+  - r-glmnet
   - r-knitr
   - r-lintr
+  - r-lmertest
   - r-mass
+  - r-pls
+  - r-proc
   - r-randomforest
   - r-ranger
   - r-remotes

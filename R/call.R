@@ -132,7 +132,7 @@ abort_input <- function(message, call, env = rlang::caller_env()) {
 
 abort_python <- function(error, call) {
   # Reported as it stands: cli would read braces in a user's text as code, and rewrap it.
-  if (inherits(error, "metabo_r.errors.InputError")) {
+  if (inherits(error, "metabo_r.core.errors.InputError")) {
     rlang::abort(reticulate::py_str(error), "metabor_error", call = call, use_cli_format = FALSE)
   }
   cli::cli_abort(

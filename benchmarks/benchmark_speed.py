@@ -13,10 +13,10 @@ from studies import CASES, ONE_CORE, SHAPES, arrays, real, seconds, simulated
 
 import metabo_r as mr
 from metabo_r.data.resampling import published_splits
-from metabo_r.data.study import open_study
-from metabo_r.learners.catalogue import Learner, resolve_models
-from metabo_r.learners.nested import INNER_FOLDS, Part
-from metabo_r.learners.stumps import Stumps
+from metabo_r.evaluate.tuning import INNER_FOLDS, Part
+from metabo_r.models.catalogue import Learner, resolve_models
+from metabo_r.models.stumps import Stumps
+from metabo_r.prepare.study import open_study
 
 SPLITS, TRIALS, STUMPS_TIMED = 8, 50, 30
 SAME_MODELS = list(peers.STACK)

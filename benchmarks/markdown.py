@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from metabo_r.data.scoring import Z_95, proportion_interval
+from metabo_r.evaluate.scoring import Z_95, proportion_interval
 
 
 def row(*cells: object, header: bool = False) -> None:

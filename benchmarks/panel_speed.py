@@ -13,10 +13,10 @@ from sklearn.model_selection import PredefinedSplit
 from studies import seconds
 
 from metabo_r import simulate_dataset
-from metabo_r.data.study import open_study
-from metabo_r.panel.filter import ranked
-from metabo_r.panel.wrapper import Search, forward_panels, resamples
-from metabo_r.panel.wrapper_kernel import MOST_MEMBERS, TEMPER
+from metabo_r.prepare.study import open_study
+from metabo_r.workflows.panel.filter import ranked
+from metabo_r.workflows.panel.wrapper import Search, forward_panels, resamples
+from metabo_r.workflows.panel.wrapper_kernel import MOST_MEMBERS, TEMPER
 
 REPEATS, PEER_REPEATS, FOLDS, MIN_GAIN = 1000, 4, 5, 0.01
 

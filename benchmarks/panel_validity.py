@@ -15,7 +15,7 @@ from metabo_r import (
     simulate_dataset,
     validate_panel,
 )
-from metabo_r.results import with_interval
+from metabo_r.core.results import with_interval
 
 FRESH = 10_000
 

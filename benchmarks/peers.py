@@ -19,7 +19,7 @@ from skopt.utils import cook_estimator
 from xgboost import XGBClassifier
 
 from metabo_r.data.resampling import Split, published_folds
-from metabo_r.learners.catalogue import resolve_models
+from metabo_r.models.catalogue import resolve_models
 
 IN_RANGER = """
 given <- commandArgs(TRUE)

@@ -13,7 +13,7 @@ import pandas as pd
 from studies import real_data
 
 import metabo_r as mr
-from metabo_r.benchmark.verdict import published_verdict
+from metabo_r.workflows.benchmark.verdict import published_verdict
 
 PROTOCOLS = ("published", "nested")
 

@@ -12,11 +12,11 @@ from published_tasks import task_datasets
 from sklearn.metrics import balanced_accuracy_score
 from studies import real_data
 
+from metabo_r.core.runtime import Run
 from metabo_r.data.resampling import published_splits
-from metabo_r.data.study import Study, open_study
-from metabo_r.learners.catalogue import resolve_models
-from metabo_r.learners.nested import fit_splits
-from metabo_r.runtime import Run
+from metabo_r.evaluate.tuning import fit_splits
+from metabo_r.models.catalogue import resolve_models
+from metabo_r.prepare.study import Study, open_study
 
 SPLITS, TRIALS, SEEDS, TASKS_PER_STUDY, WIDEST = 2, 50, 2, 2, 1000
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import metabo_r
-from metabo_r.results import Result
+from metabo_r.core.results import Result
 
 HEADER = """# API
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import metabo_r
-from metabo_r.errors import InputError
+from metabo_r.core.errors import InputError
 
 app = typer.Typer(
     add_completion=False,
@@ -277,7 +277,7 @@ def collection(
 
 
 def _sources(given: list[str] | None, listed: Path | None) -> list[str]:
-    from metabo_r.readers.files import read_text
+    from metabo_r.io.files import read_text
 
     lines = []
     if listed is not None:

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 import metabo_r
+from metabo_r.core.errors import InputError, listing
+from metabo_r.core.plain import Node, field_types, from_plain, to_plain
+from metabo_r.core.results import Result, Stored
+from metabo_r.core.text import texts
 from metabo_r.data.dataset import Dataset
-from metabo_r.data.text import texts
-from metabo_r.errors import InputError, listing
-from metabo_r.plain import Node, field_types, from_plain, to_plain
-from metabo_r.results import Result
 
 _R_TYPES = {bool: "logical", int: "integer", float: "double", str: "character"}
 _NOT_FIGURES = ("version", "equation", "_text")
@@ -53,7 +53,9 @@ def receive(plain: Any) -> Any:
 
 def _begun(out: Any) -> bool:
     """Whether a collection resumes, and so keeps the seed that it began with."""
-    from metabo_r.collection.store import Store  # slow to import, as it brings the learners
+    from metabo_r.workflows.collection.store import (
+        Store,  # slow to import, as it brings the learners
+    )
 
     return Store(out).seed() is not None
 
@@ -67,7 +69,8 @@ def _storable(value: Any) -> Any:
 
 def _describe(value: Any) -> Node:
     """What R needs to dispatch on an object and to print it with no Python."""
-    stems = (re.sub("(?<=.)Result$", "", kind.__name__) for kind in type(value).__mro__)
+    kinds = (kind for kind in type(value).__mro__ if kind is not Stored)
+    stems = (re.sub("(?<=.)Result$", "", kind.__name__) for kind in kinds)
     classes = ("metabor_" + re.sub("(?<=.)(?=[A-Z])", "_", stem).lower() for stem in stems)
     printed = repr(value) if isinstance(value, Result | Dataset) else f"<{type(value).__name__}>"
     return {"classes": list(dict.fromkeys(classes)), "printed": printed, "figures": _figures(value)}

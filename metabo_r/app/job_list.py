@@ -8,8 +8,8 @@ from shiny import Inputs, Session, reactive, render, ui
 
 from metabo_r.app.jobs import Job, Jobs
 from metabo_r.app.widgets import hint, showing_problems
+from metabo_r.core.errors import InputError
 from metabo_r.data.dataset import Dataset
-from metabo_r.errors import InputError
 
 POLL_SECONDS = 0.3
 

@@ -16,10 +16,10 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 
 import metabo_r
+from metabo_r.core.errors import InputError
+from metabo_r.core.files import write_whole
+from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
-from metabo_r.errors import InputError
-from metabo_r.files import write_whole
-from metabo_r.results import Result
 
 State = Literal["running", "finished", "failed", "cancelled", "interrupted"]
 

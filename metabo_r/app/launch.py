@@ -12,7 +12,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from metabo_r.errors import InputError, check_count
+from metabo_r.core.errors import InputError, check_count
 
 _LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 8642  # the same each time where possible, so that bookmarks of jobs keep working

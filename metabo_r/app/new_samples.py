@@ -15,9 +15,9 @@ import metabo_r
 from metabo_r.app.jobs import message_of
 from metabo_r.app.uploads import Upload, Uploads, with_given_names
 from metabo_r.app.widgets import FileSlot, cautions, file_field, hint, label, problem, table
-from metabo_r.errors import InputError, counted
+from metabo_r.core.errors import InputError, counted
+from metabo_r.core.results import Result
 from metabo_r.report.tables import csv_bytes
-from metabo_r.results import Result
 
 _MOST_ROWS = 200
 _catching_warnings = threading.Lock()

@@ -7,10 +7,10 @@ from typing import Any
 import metabo_r
 from metabo_r.app.jobs import message_of
 from metabo_r.app.uploads import Upload, with_given_names
+from metabo_r.core.errors import InputError
 from metabo_r.data.dataset import Dataset
-from metabo_r.data.study import open_study
-from metabo_r.errors import InputError
-from metabo_r.readers.reading import read_matrix
+from metabo_r.io.reading import read_matrix
+from metabo_r.prepare.study import open_study
 from metabo_r.report.figures import render
 
 _MOST_OFFERED = 500  # features, of which any could be a label or a covariate in a plain table

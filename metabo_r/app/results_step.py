@@ -8,16 +8,16 @@ from htmltools import Tag, TagChild, TagList, tags
 from shiny import Inputs, reactive, render, req, ui
 from shiny.types import SilentException
 
-from metabo_r.analysis import Analysis
 from metabo_r.app.job_list import POLL_SECONDS, JobList, job_list_side
 from metabo_r.app.jobs import Job, Jobs
 from metabo_r.app.new_samples import new_samples_page
 from metabo_r.app.widgets import hint, problem, showing_problems
-from metabo_r.errors import InputError, counted, listing
-from metabo_r.panel.description import panel_members
-from metabo_r.panel.results import PanelResult
+from metabo_r.core.errors import InputError, counted, listing
+from metabo_r.core.results import Result
 from metabo_r.report.settings import settings_text
-from metabo_r.results import Result
+from metabo_r.workflows.analysis.workflow import Analysis
+from metabo_r.workflows.panel.description import panel_members
+from metabo_r.workflows.panel.results import PanelResult
 
 _STOPPED = {
     "cancelled": "This job was cancelled.",

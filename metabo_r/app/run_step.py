@@ -12,10 +12,10 @@ from metabo_r.app.fields import entered, fields
 from metabo_r.app.jobs import Job
 from metabo_r.app.preview import Preview
 from metabo_r.app.widgets import hint, problem, showing_problems
+from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.data.dataset import Dataset
-from metabo_r.data.preparation import Preparation
-from metabo_r.data.study import open_study, protocol_preparation
-from metabo_r.errors import InputError, counted, listing
+from metabo_r.prepare.preparation import Preparation
+from metabo_r.prepare.study import open_study, protocol_preparation
 
 _SHARED = ("seed", "protocol")
 _PREPARATION = tuple(field.name for field in fields_of(Preparation))

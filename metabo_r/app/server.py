@@ -28,9 +28,9 @@ from metabo_r.app.new_samples import new_samples_server
 from metabo_r.app.results_step import results_page, results_server
 from metabo_r.app.run_step import run_page, run_server
 from metabo_r.app.uploads import Uploads
-from metabo_r.errors import InputError
+from metabo_r.core.errors import InputError
+from metabo_r.core.runtime import single_threaded_blas
 from metabo_r.report.export import write_export
-from metabo_r.runtime import single_threaded_blas
 
 _REPORT, _EXPORT = "report.html", "export.zip"
 _drawing = threading.Lock()  # two requests for one file draw it once

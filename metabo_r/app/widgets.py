@@ -9,7 +9,7 @@ from htmltools import Tag, TagChild, TagList, tags
 from shiny import Inputs, Session, reactive, ui
 
 from metabo_r.app.uploads import MOST_BYTES, TOO_LARGE, Upload, Uploads
-from metabo_r.errors import InputError
+from metabo_r.core.errors import InputError
 
 
 def label(text: str, option: str) -> TagList:

@@ -1,1 +1,1 @@
-"""Data sets, their preparation and their resampling."""
+"""Data sets, their outcome and design, and every split and permutation."""

@@ -1,15 +1,23 @@
 """The data set that every analysis takes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metabo_r.errors import counted
+from metabo_r.core.errors import counted
+from metabo_r.core.results import Stored, table
+
+
+def reading_table(rows: Iterable[Sequence[Any]] = ()) -> pd.DataFrame:
+    """The table of `Dataset.reading`, from its rows."""
+    return table(rows, source=str, axis=str, number=int, name=str, role=str, reason=str)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Dataset:
+class Dataset(Stored):
     """Measurements, class labels and the design of a study.
 
     Make one with `read_dataset`, `as_dataset` or `simulate_dataset`. Sample ids and feature names
@@ -32,12 +40,19 @@ class Dataset:
         QC and blank injections by features. They belong to no class.
     control_kinds
         ``"qc"`` or ``"blank"`` for each row of ``controls``.
+    control_samples, control_batch, control_order
+        The metadata, batch and injection order of each row of ``controls``, where known.
     subject, batch
         Text per sample, or None.
     order
         The injection order as numbers, or None.
     covariates
         Numeric or text columns per sample, or None.
+    log_base
+        The base, if the values are declared to be logarithms already.
+    reading
+        A row for each row and column of the source: the ``source``, ``axis``, ``number`` and
+        ``name``, the ``role`` that it was given, and the ``reason``.
     notes
         What reading noticed, dropped or assumed, in sentences.
     """
@@ -49,10 +64,15 @@ class Dataset:
     features: pd.DataFrame
     controls: pd.DataFrame
     control_kinds: pd.Series
+    control_samples: pd.DataFrame | None = None
+    control_batch: pd.Series | None = None
+    control_order: pd.Series | None = None
     subject: pd.Series | None = None
     batch: pd.Series | None = None
     order: pd.Series | None = None
     covariates: pd.DataFrame | None = None
+    log_base: float | None = None
+    reading: pd.DataFrame = field(default_factory=reading_table)
     notes: tuple[str, ...] = ()
 
     @property

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from metabo_r.core.errors import InputError, check_choice, check_count, check_number
+from metabo_r.core.runtime import Run
 from metabo_r.data.dataset import Dataset
-from metabo_r.errors import InputError, check_choice, check_count, check_number
-from metabo_r.runtime import Run
 
 # Ion, m/z minus the neutral mass, and log2 abundance relative to the first ion.
 _IONS = {

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from metabo_r.files import PathLike, output_path, write_whole
+from metabo_r.core.files import PathLike, output_path, write_whole
+from metabo_r.core.results import Result
+from metabo_r.core.saving import save_result
 from metabo_r.report.figures import figures_by_part, render
 from metabo_r.report.page import report_page
-from metabo_r.report.saving import save_result
 from metabo_r.report.settings import settings_text
 from metabo_r.report.tables import csv_bytes, tables_of
-from metabo_r.results import Result
 
 REPORT, SETTINGS, SAVED, CONTENTS = TOP_FILES = (
     "report.html",

@@ -6,13 +6,13 @@ from typing import Any
 
 import vl_convert
 
-from metabo_r.analysis import Analysis
-from metabo_r.errors import InputError, check_choice
-from metabo_r.files import PathLike, output_path, write_whole
+from metabo_r.core.errors import InputError, check_choice
+from metabo_r.core.files import PathLike, output_path, write_whole
+from metabo_r.core.results import Result
 from metabo_r.report.charts import benchmark, classes, collection, forest, panel
 from metabo_r.report.charts.style import Chart, Figures
 from metabo_r.report.parts import kind_of, parts_of
-from metabo_r.results import Result
+from metabo_r.workflows.analysis.workflow import Analysis
 
 _DRAWERS: dict[str, Callable[[Any], Figures]] = {
     "design": classes.design_figures,

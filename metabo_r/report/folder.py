@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from metabo_r.errors import InputError, listing
+from metabo_r.core.errors import InputError, listing
+from metabo_r.core.results import Result
 from metabo_r.report.export import CONTENTS, CONTENTS_HEADING, REPORT, TOP_FILES, export_files
 from metabo_r.report.parts import PREFIXES
-from metabo_r.results import Result
 
 _SUBFOLDERS = {"tables": "csv", "figures": "svg"}
 

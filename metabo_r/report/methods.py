@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from metabo_r.analysis import Analysis
+from metabo_r.core.errors import counted
+from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
-from metabo_r.errors import counted
 from metabo_r.report.charts.benchmark import MODEL_NAMES
 from metabo_r.report.parts import kind_of, parts_of
-from metabo_r.results import Result
+from metabo_r.workflows.analysis.workflow import Analysis
 
 _BENCHMARK_PAPER = (
     "Godon et al. (2025). On Selecting Robust Approaches for Learning Predictive Biomarkers in "

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import vl_convert
 
-from metabo_r.analysis import Analysis
-from metabo_r.errors import counted
-from metabo_r.report.answer import answer, has_signal
+from metabo_r.core.errors import counted
+from metabo_r.core.results import Result
 from metabo_r.report.charts.style import Chart
 from metabo_r.report.figures import specification
 from metabo_r.report.methods import methods
 from metabo_r.report.parts import kind_of, parts_of
-from metabo_r.results import Result
+from metabo_r.workflows.analysis.answer import answer, has_signal
+from metabo_r.workflows.analysis.workflow import Analysis
 
 _MOST_ROWS = 200
 _BATCHES = {"batches": "With each batch left out", "covariates": "Beyond the covariates"}

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from metabo_r.analysis import WORKFLOWS, Analysis
-from metabo_r.errors import InputError
-from metabo_r.results import Result
+from metabo_r.core.errors import InputError
+from metabo_r.core.results import Result
+from metabo_r.workflows.analysis.workflow import WORKFLOWS, Analysis
 
 # By the name of its class: what a result is called, and the function that makes it from data.
 _KINDS = {

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import metabo_r
-from metabo_r.analysis import Analysis
+from metabo_r.core.errors import InputError, check_choice, listing
+from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
-from metabo_r.errors import InputError, check_choice, listing
 from metabo_r.report.parts import FUNCTIONS, function_of
-from metabo_r.results import Result
 from metabo_r.version import __version__
+from metabo_r.workflows.analysis.workflow import Analysis
 
 _KEYS = ("version", "function", "saved", "classes", "design", "reading", "options")
 _DESIGN = ("subject", "batch", "order", "covariates")

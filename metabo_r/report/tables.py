@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from metabo_r.core.results import Result
 from metabo_r.report.parts import parts_of
-from metabo_r.results import Result
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")

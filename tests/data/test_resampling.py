@@ -6,7 +6,7 @@ from scipy.stats import chisquare
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
-from metabo_r.data.draws import draw_bootstrap, random_state
+from metabo_r.core.draws import draw_bootstrap, random_state
 from metabo_r.data.resampling import Design, codes, permutation_p_value, published_splits
 
 SEEDS = range(12)

@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 import metabo_r
-from metabo_r import InputError, load_result, plain, save_result
+from metabo_r import InputError, load_result, save_result
+from metabo_r.core import plain
 
 FROZEN = Path(__file__).parent / "saved"
 SMALL = {"trials": 2, "permutations": 39, "splits": 3, "seed": 1, "jobs": 1, "progress": False}

@@ -4,11 +4,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from metabo_r.benchmark.result import BenchmarkResult
-from metabo_r.benchmark.screening import ScreenResult
+from metabo_r.core.results import FALSE_DISCOVERY_RATE
 from metabo_r.report.charts import style
 from metabo_r.report.charts.style import Chart, Figures, finish, keyed, plot, short, tips
-from metabo_r.results import FALSE_DISCOVERY_RATE
+from metabo_r.workflows.benchmark.result import BenchmarkResult
+from metabo_r.workflows.benchmark.screening import ScreenResult
 
 MODEL_NAMES = {
     "plsda": "PLS-DA",

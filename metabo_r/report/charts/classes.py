@@ -6,12 +6,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from metabo_r.data.design_check import DesignCheck
-from metabo_r.forest.margin_map import MarginMap
-from metabo_r.forest.shared import SharedSignals
 from metabo_r.report.charts import style
 from metabo_r.report.charts.layout import cluster, point_names
 from metabo_r.report.charts.style import Chart, Figures, finish, keyed, plot, short, tips
+from metabo_r.stats.design_check import DesignCheck
+from metabo_r.workflows.forest.margin_map import MarginMap
+from metabo_r.workflows.forest.shared import SharedSignals
 
 _LINKS = {"Under 0.1": style.BLACK, "0.1 to 0.2": style.ORANGE, "0.2 to 0.3": style.BLUE}
 _MOST_SIGNALS, _MOST_COMPARISONS, _MOST_CLASSES, _MOST_LINKS = 30, 30, 40, 1000

@@ -4,10 +4,10 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from metabo_r.collection.result import VERDICTS, CollectionResult
 from metabo_r.report.charts import style
 from metabo_r.report.charts.benchmark import MODEL_NAMES
 from metabo_r.report.charts.style import Chart, Figures, finish, keyed, plot, short, tips
+from metabo_r.workflows.collection.result import VERDICTS, CollectionResult
 
 _VERDICT_COLOURS = dict(
     zip(VERDICTS, (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.GREY), strict=True)

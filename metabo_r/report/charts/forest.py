@@ -6,12 +6,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from metabo_r.forest.ions import IonGroups
-from metabo_r.forest.null import SIGNAL_P_VALUE
-from metabo_r.forest.result import ForestResult
+from metabo_r.core.results import SIGNIFICANCE
 from metabo_r.report.charts import style
 from metabo_r.report.charts.style import Chart, Figures, finish, keyed, plot, short, tips
-from metabo_r.results import SIGNIFICANCE
+from metabo_r.workflows.forest.null import SIGNAL_P_VALUE
+from metabo_r.workflows.forest.result import ForestResult
+from metabo_r.workflows.ions import IonGroups
 
 _TOP_SIGNALS, _MOST_IONS, _BINS = 30, 40, 40
 _GROUP_COLOURS = style.COLOURS[:-1]

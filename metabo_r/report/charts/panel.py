@@ -6,17 +6,17 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from metabo_r.errors import counted
-from metabo_r.panel.description import panel_members
-from metabo_r.panel.results import MinimalPanelResult, Panel, PanelResult
-from metabo_r.prediction.workflow import ValidationResult
+from metabo_r.core.errors import counted
+from metabo_r.core.results import FALSE_DISCOVERY_RATE
 from metabo_r.report.charts import style
 from metabo_r.report.charts.benchmark import set_chart
 from metabo_r.report.charts.classes import balance
 from metabo_r.report.charts.layout import point_names
 from metabo_r.report.charts.samples import sample_figures
 from metabo_r.report.charts.style import Chart, Figures, finish, keyed, plot, short, tips
-from metabo_r.results import FALSE_DISCOVERY_RATE
+from metabo_r.workflows.panel.description import panel_members
+from metabo_r.workflows.panel.results import MinimalPanelResult, Panel, PanelResult
+from metabo_r.workflows.prediction.workflow import ValidationResult
 
 _PANELS, _FEATURES = 10, 20
 _GRID = (70, 45)  # among many features, the volcano keeps one in each such cell

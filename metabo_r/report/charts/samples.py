@@ -4,10 +4,10 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from metabo_r.panel.results import Panel
 from metabo_r.report.charts import style
 from metabo_r.report.charts.layout import cluster
 from metabo_r.report.charts.style import Chart, Figures, finish, plot, short, tips
+from metabo_r.workflows.panel.results import Panel
 
 _MOST_POINTS, _MOST_COLUMNS, _MOST_SCATTERED = 600, 300, 4
 

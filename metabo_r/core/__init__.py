@@ -1,0 +1,1 @@
+"""Errors, seeds and threads, results and their saved form."""

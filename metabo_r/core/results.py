@@ -1,0 +1,77 @@
+"""What every result records, and how it prints."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from metabo_r.version import __version__
+
+SIGNIFICANCE = 0.05
+FALSE_DISCOVERY_RATE = 0.05
+
+
+class Stored:
+    """A dataclass that R and saved files can hold, with those that its fields are declared as."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result(Stored):
+    """The fields that all results share.
+
+    Results hold only tables, arrays, scalars, tuples, dicts and other such dataclasses, which is
+    what lets R copy them and `save_result` store them.
+
+    Attributes
+    ----------
+    classes
+        The class labels, with the control first and the positive class last.
+    positive
+        The class taken as the case; None with more than two classes.
+    settings
+        The options that the analysis ran with.
+    seed
+        Give it again to repeat the result; None where nothing was drawn at random.
+    notes
+        What the analysis noticed or changed, in sentences.
+    version
+        The version of metabo_r that made the result.
+    """
+
+    classes: tuple[str, ...]
+    positive: str | None
+    settings: dict[str, Any]
+    seed: int | None
+    notes: tuple[str, ...] = ()
+    version: str = __version__
+
+    def findings(self) -> list[str]:
+        """The answer in plain words, a line each, the headline first."""
+        raise NotImplementedError
+
+    def comparison(self) -> str:
+        if self.positive is None:
+            return f"{len(self.classes)} classes ({', '.join(self.classes)})"
+        return f"{self.positive} (positive) against {self.classes[0]}"
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.findings(), *(f"Note: {note}" for note in self.notes)])
+
+
+def table(rows: Iterable[Sequence[Any]], /, **columns: type) -> pd.DataFrame:
+    """A table whose columns have these types even when there are no rows. None stays missing."""
+    given = pd.DataFrame(list(rows), columns=list(columns), dtype=object)
+    typed = given.astype(columns)
+    return typed.mask(given.isna()) if given.isna().any(axis=None) else typed
+
+
+def text_column(values: Any) -> pd.Series:
+    """A text column whose missing values stay missing."""
+    column = pd.Series(values)
+    return column.astype("str").where(column.notna())
+
+
+def with_interval(value: float, interval: tuple[float, float] | None) -> str:
+    """``0.81 (0.70 to 0.89)``."""
+    return f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")

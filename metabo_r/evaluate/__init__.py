@@ -1,0 +1,1 @@
+"""Predictions for held-out samples, and what is made of them."""

@@ -1,0 +1,1 @@
+"""From files, repositories and tables in memory to a data set."""

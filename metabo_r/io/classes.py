@@ -1,0 +1,172 @@
+"""From labels to classes: which are controls, which are chosen, and which is positive."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.core.errors import InputError, listing
+from metabo_r.core.text import NO_LABEL, as_text, name_key, texts
+from metabo_r.io.cells import is_number
+from metabo_r.io.columns import LABEL_NAME
+
+REST = "rest"
+
+_CONTROL_WORDS = re.compile(
+    r"\b(controls?|ctrls?|ctr|ctl|con|cont|hc|healthy|normal|wt|wild ?type|untreated|vehicle"
+    r"|placebo|sham|mock|baseline|before|pre|preop|reference|benign|unaffected|uninfected"
+    r"|negative|neg|no|none|not|non|false)\b|^non"
+)
+_CASE_WORDS = re.compile(
+    r"\b(cases?|diseased?|patients?|treated|treatment|tumou?r|cancer|malignant|mutant|mut|ko"
+    r"|knock ?out|affected|infected|exposed|sick|after|post|positive|pos|yes)\b"
+)
+# SQC is also squamous cell carcinoma.
+_QC = re.compile(
+    r"\b(?!sqc)[a-z]{0,2}qcs?\b|\bqc ?pool|\bpool(ed)?qc|\bquality control"
+    r"|^(study )?pool(ed)?( samples?)?$"
+)
+_BLANK = re.compile(r"\b(blanks?|blk)\b(?! (control|group))|^zero sample$")
+_STANDARD = re.compile(r"(standard|std|calibra\w+|cal)\b")
+_TYPE_COLUMN = re.compile(r"(characteristics|factorvalue)?(sample|file|injection)?(type|role)")
+_MOST_NUMERIC_CLASSES = 20
+
+
+def tidy_labels(values: Any) -> tuple[list[str], list[str]]:
+    """Labels as text, empty where there is none, and notes on spellings that were merged."""
+    labels = [_label(text) for text in texts(values)]
+    commonest: dict[str, str] = {}
+    merged = {}
+    for label, _ in Counter(labels).most_common():
+        # Case tells genotypes apart: A and a, AA and Aa.
+        genotype = re.fullmatch(r".|((.)/?\2)+", label.casefold())
+        key = (
+            label if genotype else " ".join(normalize("NFKC", label).casefold().rstrip(".").split())
+        )
+        if commonest.setdefault(key, label) != label:
+            merged[label] = commonest[key]
+    notes = [f"The label {old!r} was read as {new!r}." for old, new in merged.items()]
+    return [merged.get(label, label) for label in labels], notes
+
+
+def control_kind(text: str) -> str:
+    """``qc`` or ``blank`` if the text says so, else empty."""
+    words = _words(text)
+    if re.match(r"(non|not|no)\b", words):
+        return ""
+    return "blank" if _BLANK.search(words) else "qc" if _QC.search(words) else ""
+
+
+def sounds_like_control(label: str) -> bool:
+    """Whether a label holds a usual word for the control class."""
+    return bool(_CONTROL_WORDS.search(_words(label)))
+
+
+def control_kinds(samples: pd.DataFrame, y: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Per sample, ``qc``, ``blank``, ``standard`` or empty; and which only look like controls.
+
+    A label or a column of sample types settles it. An id counts for unlabelled samples only.
+    """
+    labels = y.tolist()
+    kinds, hints = _kinds(labels), _kinds(texts(samples["sample"]))
+    for name in samples.columns:
+        key = name_key(name)
+        if key == "qc" and set(flags := texts(samples[name])) <= {"0", "1", "TRUE", "FALSE"}:
+            flagged = np.isin(flags, ("1", "TRUE"))
+            if flagged.mean() < 0.5:  # more often, it says that a sample passed
+                kinds[flagged & (kinds == "")] = "qc"
+        elif _TYPE_COLUMN.fullmatch(key) or LABEL_NAME.fullmatch(key):
+            cells = texts(samples[name])
+            # An experimental blank goes through the treatments, and studies count it in them.
+            treated = np.array([cell.casefold() == "experimental blank" for cell in cells])
+            hints[treated] = "blank"
+            kinds = np.where((kinds == "") & ~treated, _kinds(cells), kinds)
+            words = np.array([_words(cell) for cell in cells])
+            if "sample" in words and name != y.name:
+                kinds[(kinds == "") & np.array([bool(_STANDARD.match(w)) for w in words])] = (
+                    "standard"
+                )
+    unlabelled = np.array([not label for label in labels])
+    kinds = np.where((kinds == "") & unlabelled, hints, kinds)
+    return kinds, (kinds == "") & (hints != "")
+
+
+def choose_classes(
+    labels: Sequence[str], classes: Any, positive: Any, target: str
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The class of each label that is kept, and the classes with the positive one last."""
+    sizes = Counter(labels)
+    if classes is None:
+        if positive is None:
+            _check_not_continuous(sizes, target)
+        chosen = _usual_order(list(sizes))
+    else:
+        chosen = [_find_label(label, sizes, target) for label in texts(classes)]
+        if len(set(chosen)) < max(2, len(chosen)):
+            raise InputError(
+                f"classes must be two or more different labels, got {listing(chosen) or 'none'}. "
+                "For one class against the rest, use positive=."
+            )
+    if positive is None:
+        return {label: label for label in chosen}, tuple(chosen)
+    if len(texts(positive)) != 1:
+        raise InputError(f"positive must be one label, got {positive!r}.")
+    case = _find_label(texts(positive)[0], sizes, target)
+    if case not in chosen:
+        raise InputError(f"positive must be one of classes, {listing(chosen)}, got {case!r}.")
+    others = [label for label in chosen if label != case]
+    if len(others) < 2:
+        return {label: label for label in chosen}, (*others, case)
+    rest = REST if case != REST else "other"
+    return dict.fromkeys(others, rest) | {case: case}, (rest, case)
+
+
+def _label(text: str) -> str:
+    if text in NO_LABEL:
+        return ""
+    if text.upper() in ("TRUE", "FALSE"):
+        return text.upper()
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", text)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).casefold()))
+
+
+def _kinds(cells: Sequence[str]) -> np.ndarray:
+    found = {cell: control_kind(cell) for cell in set(cells)}
+    return np.array([found[cell] for cell in cells], dtype=object)
+
+
+def _usual_order(labels: list[str]) -> list[str]:
+    def rank(label: str) -> tuple[int, bool, str]:
+        side = -1 if sounds_like_control(label) else 1 if _CASE_WORDS.search(_words(label)) else 0
+        return side, len(labels) == 2 and label in ("1", "TRUE"), label
+
+    return sorted(labels, key=rank)
+
+
+def _find_label(wanted: str, sizes: Counter[str], target: str) -> str:
+    label = _label(as_text(wanted))
+    found = [label] if label in sizes else [k for k in sizes if k.casefold() == label.casefold()]
+    if len(found) == 1:
+        return found[0]
+    reason = " QC and blank injections belong to no class." if control_kind(label) else ""
+    raise InputError(
+        f"{target} has no class {wanted!r}.{reason} Its classes are {listing(sorted(sizes), 20)}."
+    )
+
+
+def _check_not_continuous(sizes: Counter[str], target: str) -> None:
+    mostly_single = len(sizes) >= 5 and len(sizes) > sizes.total() / 2
+    scattered = len(sizes) > _MOST_NUMERIC_CLASSES and min(sizes.values()) < 3
+    if (mostly_single or scattered) and all(map(is_number, sizes)):
+        raise InputError(
+            f"{target} looks continuous: it has {len(sizes):,} different numbers in "
+            f"{sizes.total():,} samples, such as {listing(list(sizes)[:3])}. The target must be "
+            "classes: choose another column, or cut this one into groups."
+        )

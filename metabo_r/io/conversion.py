@@ -1,0 +1,257 @@
+"""Data sets from what is already in memory: data frames, arrays, AnnData and other data sets."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.core.errors import InputError, listing
+from metabo_r.core.text import as_text, match_ids, texts
+from metabo_r.data.dataset import Dataset
+from metabo_r.io.building import build_dataset
+from metabo_r.io.cells import (
+    TEXT,
+    Numbers,
+    check_no_text,
+    decimal_mark,
+    missing_note,
+    parse_numbers,
+)
+from metabo_r.io.columns import id_column, is_id_name, metadata_columns
+from metabo_r.io.matrix import Matrix, make_matrix, with_annotations, with_metadata
+
+
+def as_dataset(
+    x: Any,
+    y: Any = None,
+    *,
+    classes: Any = None,
+    positive: Any = None,
+    subject: Any = None,
+    subject_pattern: str | None = None,
+    batch: Any = None,
+    order: Any = None,
+    covariates: Any = None,
+    features: pd.DataFrame | None = None,
+    samples: pd.DataFrame | None = None,
+    exclude: Any = None,
+) -> Dataset:
+    """Make a data set from values in memory.
+
+    Parameters
+    ----------
+    x
+        Samples by features: a DataFrame, an array, an AnnData, or a `Dataset` whose classes or
+        design are to change. A DataFrame's text columns, and numeric ones such as age or
+        injection order, become metadata.
+    y, subject, batch, order
+        The name of a column of ``x``, of its metadata or of ``samples``; or a vector. A Series
+        aligns by id and anything else by position. With no ``y`` the samples are unlabelled, for
+        `predict`; a `Dataset` keeps what is not given.
+    covariates
+        Column names, a DataFrame, a mapping of vectors, or one vector.
+    features, samples
+        Tables of feature annotations and of sample metadata, joined by the ids in their index or
+        in a column. A table with no ids and a default index goes by position.
+    classes, positive, subject_pattern, exclude
+        As in `read_dataset`.
+
+    Returns
+    -------
+    Dataset
+    """
+    if pd.api.types.is_list_like(covariates) or isinstance(covariates, str):
+        covariates = _covariate_vectors(covariates)
+    elif covariates is not None:
+        raise InputError(f"covariates must be column names or a table, got {covariates!r}.")
+    named = [name for name in (y, subject, batch, order) if isinstance(name, str)]
+    named += [*texts(exclude), *(covariates if isinstance(covariates, list) else [])]
+    if isinstance(y, pd.Series) and isinstance(y.name, str):
+        named.append(y.name)
+    matrix, index = _as_matrix(x, named)
+    if isinstance(y, pd.Series) and isinstance(x, pd.DataFrame) and y.name in x.columns:
+        matrix = matrix.noting(f"The column {y.name!r} has the name of y, so it is no feature.")
+    if samples is not None:
+        matrix = with_metadata(matrix, _with_ids(samples, matrix.given_ids, "samples"))
+    if features is not None:
+        matrix = with_annotations(matrix, _with_ids(features, list(matrix.x.columns), "features"))
+    if isinstance(x, Dataset):
+        if y is None and classes is None and len(x.classes) > 1:
+            classes = x.classes
+        y = x.y if y is None else y
+        subject = x.subject if subject is None and subject_pattern is None else subject
+        batch, order = x.batch if batch is None else batch, x.order if order is None else order
+        if covariates is None and x.covariates is not None:
+            covariates = dict(x.covariates.items())
+    if isinstance(covariates, dict):
+        covariates = pd.DataFrame(
+            {name: _aligned(item, matrix, index, "covariates") for name, item in covariates.items()}
+        )
+    data = build_dataset(
+        matrix,
+        target=_aligned(y, matrix, index, "y"),
+        classes=classes,
+        positive=positive,
+        subject=_aligned(subject, matrix, index, "subject"),
+        subject_pattern=subject_pattern,
+        batch=_aligned(batch, matrix, index, "batch"),
+        order=_aligned(order, matrix, index, "order"),
+        covariates=covariates,
+        exclude=exclude,
+    )
+    if not isinstance(x, Dataset):
+        return data
+    return replace(
+        data,
+        controls=pd.concat([x.controls[data.x.columns], data.controls]),
+        control_kinds=pd.concat([x.control_kinds, data.control_kinds]),
+    )
+
+
+def _as_matrix(x: Any, named: list[str]) -> tuple[Matrix, pd.Index]:
+    """The matrix, and the index that its rows had."""
+    if isinstance(x, Dataset):
+        # Advice on unused columns is given again if it still holds.
+        notes = tuple(note for note in x.notes if " is not used. " not in note)
+        samples = x.samples.loc[x.x.index]
+        return Matrix(x=x.x, samples=samples, features=x.features, notes=notes), x.x.index
+    if isinstance(x, pd.DataFrame):
+        return _frame_matrix(x, named), x.index
+    if hasattr(x, "obs") and hasattr(x, "var"):
+        values = _array(x.X)
+        ids, names = texts(x.obs_names), texts(x.var_names)
+        annotations = x.var.drop(columns="feature", errors="ignore")
+        return make_matrix(values, ids, names, metadata=x.obs, annotations=annotations), x.obs.index
+    values = _array(x)
+    rows, columns = values.shape
+    return make_matrix(values, [""] * rows, [""] * columns), pd.RangeIndex(rows)
+
+
+def _array(x: Any) -> np.ndarray:
+    try:
+        dense = x.toarray() if hasattr(x, "toarray") else x
+        values = np.ma.filled(np.ma.array(dense, dtype=np.float64, copy=True), np.nan)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 2:
+        raise InputError(
+            "x must be a DataFrame, a two-dimensional array of numbers (samples by features), an "
+            f"AnnData or a Dataset, got {type(x).__name__}. For a file, use read_dataset."
+        )
+    check_no_text(
+        values, np.isinf(values), lambda row, col: f"Row {row + 1}, column {col + 1} of x"
+    )
+    return np.asarray(values)
+
+
+def _frame_matrix(frame: pd.DataFrame, named: list[str]) -> Matrix:
+    unnamed = isinstance(frame.columns, pd.RangeIndex)
+    names = [""] * frame.shape[1] if unnamed else texts(frame.columns)
+    if not frame.size:
+        return make_matrix(np.empty(frame.shape), texts(frame.index), names)
+    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], dtype=bool)
+    others = np.flatnonzero(~numeric)
+    cells = np.array([texts(frame.iloc[:, column]) for column in others], dtype=TEXT)
+    cells = cells.reshape(len(others), len(frame)).T
+
+    def where(row: int, column: int) -> str:
+        return f"Row {row + 1} ({as_text(frame.index[row])!r}), column {names[column]!r} of x"
+
+    parsed = parse_numbers(cells, decimal_mark(cells, lambda row, k: where(row, others[k])))
+    values, is_text = np.empty(frame.shape), np.zeros(frame.shape, dtype=bool)
+    values[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
+    values[:, others], is_text[:, others] = parsed.values, parsed.is_text
+    check_no_text(values, np.isinf(values), where)
+    factors = [
+        names[column]
+        for column in others
+        if isinstance(frame.dtypes.iloc[column], pd.CategoricalDtype)
+    ]
+
+    def cells_of(column: int) -> list[str]:
+        return texts(frame.iloc[:, column])
+
+    metadata, notes = metadata_columns(
+        names, Numbers(values, is_text), cells_of, [*named, *factors]
+    )
+    check_no_text(cells, parsed.is_text & ~metadata[others], lambda row, k: where(row, others[k]))
+    notes += missing_note(cells[np.isnan(parsed.values) & ~metadata[others] & (cells != "")])
+    columns = np.flatnonzero(metadata).tolist()
+    ids = [""] * len(frame) if frame.index.equals(pd.RangeIndex(len(frame))) else texts(frame.index)
+    # A numeric index is what is left of row numbers; R's come as text.
+    if all(name.isdigit() for name in ids if name):
+        found = id_column(names, columns, cells_of, np.asarray(is_text.any(0)), named)
+        if found is not None:
+            ids = cells_of(found)
+    columns = [k for k in columns if names[k] != "sample" or cells_of(k) != ids]
+    return make_matrix(
+        values[:, ~metadata],
+        ids,
+        [name for name, skip in zip(names, metadata, strict=True) if not skip],
+        metadata=frame.iloc[:, columns],
+        notes=notes,
+        hand_made=not unnamed,
+    )
+
+
+def _with_ids(table: Any, ids: list[str], option: str) -> pd.DataFrame:
+    """The table, indexed by ``ids`` if it has none of its own and a row for each."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"{option} must be a DataFrame, got {type(table).__name__}.")
+    if len(table) != len(ids) or not table.index.equals(pd.RangeIndex(len(ids))):
+        return table
+    has_ids = any((match_ids(ids, texts(column)) >= 0).any() for _, column in table.items())
+    id_names = any(is_id_name(name) or name == "feature" for name in texts(table.columns))
+    generated = ids[0] in ("S1", "F1")
+    return table if has_ids or (id_names and not generated) else table.set_axis(pd.Index(ids))
+
+
+def _covariate_vectors(covariates: Any) -> list[str] | dict[str, Any]:
+    if isinstance(covariates, pd.DataFrame | dict):
+        return {as_text(name): vector for name, vector in covariates.items()}
+    if isinstance(covariates, pd.Series):
+        return {as_text(covariates.name) or "covariate": covariates}
+    items = [covariates] if isinstance(covariates, str) else list(covariates)
+    if all(isinstance(item, str) for item in items) and len(set(items)) == len(items):
+        return texts(items)
+    table = pd.DataFrame(items)
+    return {f"covariate {k + 1}": table[k].to_numpy() for k in range(table.shape[1])}
+
+
+def _aligned(vector: Any, matrix: Matrix, index: pd.Index, option: str) -> str | pd.Series | None:
+    if vector is None or isinstance(vector, str):
+        return vector
+    ids = matrix.x.index
+    if isinstance(vector, pd.DataFrame) and vector.shape[1] == 1:
+        vector = vector.iloc[:, 0]
+    elif isinstance(vector, dict):
+        vector = pd.Series(vector)
+    if isinstance(vector, pd.Series):
+        if vector.index.equals(index):
+            return vector.set_axis(ids)
+        own = texts(vector.index)
+        keys = [matrix.given_ids, texts(index)]
+        if pd.api.types.is_integer_dtype(vector.index):
+            keys.reverse()
+        places = max((match_ids(key, own) for key in keys), key=lambda found: (found >= 0).sum())
+        # pandas' own numbers from 0 would partly match the ids 1, 2, 3 and so on, shifted by one.
+        unnamed = vector.index.equals(pd.RangeIndex(len(vector)))
+        if (places >= 0).all() if unnamed else (places >= 0).any():
+            if len(set(own)) < len(own):
+                raise InputError(f"{option} has repeated ids, so it cannot be aligned with x.")
+            return vector.reset_index(drop=True).reindex(places).set_axis(ids)
+        if not unnamed:
+            raise InputError(
+                f"{option} aligns by id, but its ids ({listing(own, 3)}) are not those of x "
+                f"({listing(ids, 3)}). Give the same ids, or a plain list to go by position."
+            )
+    if not isinstance(vector, pd.Series | pd.Categorical):
+        vector = np.atleast_1d(np.asarray(vector, dtype=object).squeeze())
+    if vector.shape != (len(ids),):
+        turned = vector.shape == matrix.x.shape[1:]
+        raise InputError(
+            f"{option} must have one value for each of the {len(ids):,} samples, got "
+            f"{vector.size:,}.{' x must have samples in rows: transpose it.' if turned else ''}"
+        )
+    return pd.Series(vector).set_axis(ids)

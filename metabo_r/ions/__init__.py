@@ -1,0 +1,1 @@
+"""Isotopes, adducts and losses."""

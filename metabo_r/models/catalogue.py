@@ -1,0 +1,157 @@
+"""The twelve models by name, their search spaces, and users' own models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from skopt.space import Categorical, Dimension, Integer, Real, check_dimension
+
+from metabo_r.core.errors import InputError, check_choice, listing
+from metabo_r.models import linear, radial, scm, trees
+from metabo_r.models.classifier import Classifier
+from metabo_r.models.portable import Model
+from metabo_r.models.search import Settings
+from metabo_r.models.training import Training
+
+#: Names, or a mapping from names to ``(estimator, space)``, or a list that mixes the two.
+Models = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
+
+
+@dataclass(frozen=True, eq=False)
+class CustomModel:
+    """A user's fitted classifier, behind the interface of the portable models."""
+
+    estimator: Any
+
+    def decision(self, x: np.ndarray) -> np.ndarray:
+        signs = 2.0 * self.estimator.predict(x) - 1
+        if hasattr(self.estimator, "decision_function"):
+            return signs * np.maximum(np.abs(self.estimator.decision_function(x)), 1e-12)
+        if hasattr(self.estimator, "predict_proba"):
+            return signs * np.maximum(np.abs(self.estimator.predict_proba(x)[:, 1] - 0.5), 1e-12)
+        return signs
+
+    def importance(self, columns: int) -> np.ndarray:
+        for attribute in ("feature_importances_", "coef_"):
+            if np.size(getattr(self.estimator, attribute, ())) == columns:
+                return np.abs(getattr(self.estimator, attribute)).ravel()
+        return np.zeros(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """A model to tune. It is given logged and scaled values if ``scaled``, else filled ones."""
+
+    name: str
+    estimator: Any
+    space: Mapping[str, Dimension]
+    scaled: bool
+    custom: bool = False
+
+    def fit(
+        self, settings: Settings, training: Training, rng: np.random.Generator
+    ) -> Model | CustomModel:
+        if not self.custom:
+            return replace(self.estimator, **settings).fit_model(training, rng)
+        estimator = clone(self.estimator).set_params(**settings)
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
+        with linear.shared_generator:
+            return CustomModel(estimator.fit(training.x, training.design.y))
+
+
+_C = {"C": Real(1e-6, 1e6, "log-uniform")}
+_DEPTH = {"max_depth": Integer(1, 100)}
+_TREE = _DEPTH | {"min_samples_split": Real(0, 0.5)}
+_MEMBERS = {"n_estimators": Integer(1, 100)}
+_FRACTIONS = {"max_features": Real(0.01, 1), "max_samples": Real(0.01, 1)}
+_BOOSTING = _MEMBERS | {"learning_rate": Real(0.1, 2, "log-uniform")}
+_RULES = {
+    "max_rules": Integer(1, 100, "log-uniform"),
+    "p": Real(0.1, 10, "log-uniform"),
+    "model_type": Categorical(scm.MODEL_TYPES),
+}
+_UNWEIGHTED = {"balanced": False}
+
+# Name: classifier, search space, and what the published protocol sets differently.
+_BUILT_IN: dict[str, tuple[type[Classifier], dict[str, Dimension], Settings]] = {
+    "plsda": (linear.PLSDAClassifier, {"n_components": Integer(1, 10)}, _UNWEIGHTED),
+    "elastic_net": (
+        linear.ElasticNetClassifier,
+        _C | {"l1_ratio": Real(0, 1)},
+        _UNWEIGHTED | {"solver": "saga", "scale": False},
+    ),
+    "svm_linear": (linear.LinearSVMClassifier, _C | {"loss": Categorical(linear.LOSSES)}, {}),
+    "svm_rbf": (radial.RBFSVMClassifier, _C, {}),
+    "tree": (trees.TreeClassifier, _TREE, {}),
+    "forest": (
+        trees.ForestClassifier,
+        _TREE | _MEMBERS | _FRACTIONS,
+        {"balanced_bootstrap": False},
+    ),
+    "scm": (scm.SCMClassifier, _RULES, _UNWEIGHTED),
+    "random_scm": (scm.RandomSCMClassifier, _RULES | _MEMBERS | _FRACTIONS, _UNWEIGHTED),
+    "adaboost": (trees.AdaBoostClassifier, _BOOSTING, _UNWEIGHTED),
+    "gradient_boosting": (
+        trees.GradientBoostingClassifier,
+        _TREE | _BOOSTING | _FRACTIONS,
+        _UNWEIGHTED,
+    ),
+    "scm_boost": (scm.SCMBoostClassifier, _RULES | _BOOSTING, _UNWEIGHTED),
+    "xgboost": (
+        trees.XGBoostClassifier,
+        _MEMBERS | _DEPTH | {"learning_rate": Real(0.001, 1, "log-uniform")},
+        _UNWEIGHTED,
+    ),
+}
+MODELS = tuple(_BUILT_IN)
+
+
+def resolve_models(models: Models, published: bool = False) -> list[Learner]:
+    """The learners that ``models`` asks for: built-in ones in their fixed order, then the user's.
+
+    A mapping alone adds its models to all twelve.
+    """
+    if models is None or isinstance(models, Mapping):
+        models = [*MODELS, models or {}]
+    entries = [models] if isinstance(models, str) or not np.iterable(models) else list(models)
+    names = [entry for entry in entries if not isinstance(entry, Mapping)]
+    for name in names:
+        check_choice("Each model", name, MODELS)
+    learners = [_built_in(name, published) for name in MODELS if name in names]
+    for entry in entries:
+        if isinstance(entry, Mapping):
+            learners += [_custom(str(name), given) for name, given in entry.items()]
+    taken = [learner.name for learner in learners]
+    if repeated := {name for name in taken if taken.count(name) > 1}:
+        raise InputError(f"Two models are both named {listing(repeated)}. Rename yours.")
+    if not learners:
+        raise InputError(f"models must name at least one of {listing(MODELS, 12)}.")
+    return learners
+
+
+def _built_in(name: str, published: bool) -> Learner:
+    classifier, space, paper = _BUILT_IN[name]
+    estimator = classifier(**paper) if published else classifier()
+    return Learner(name, estimator, space, scaled=getattr(estimator, "scale", False))
+
+
+def _custom(name: str, given: Any) -> Learner:
+    try:
+        estimator, space = given
+        dimensions = {key: check_dimension(value) for key, value in dict(space or {}).items()}
+        clone(estimator).set_params(**dict.fromkeys(dimensions))
+        if not is_classifier(estimator):
+            raise TypeError(f"{type(estimator).__name__} is not a classifier")
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Model {name!r} must be a pair of a scikit-learn classifier and a search space such "
+            f"as {{'C': (0.01, 100.0, 'log-uniform')}}: {error}"
+        ) from error
+    return Learner(name, estimator, dimensions, scaled=True, custom=True)

@@ -1,0 +1,42 @@
+"""One training matrix, with what every fit on it can share."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from metabo_r.core.ranking import sorted_rows
+from metabo_r.data.resampling import Design
+
+Shared = TypeVar("Shared")
+
+
+class Training:
+    """Samples of two classes, with nothing missing. A search fits hundreds of models to each."""
+
+    def __init__(self, x: np.ndarray, design: Design) -> None:
+        self.columns = np.array(x.T, dtype=np.float64, order="C")  # each feature is contiguous
+        self.x, self.design = self.columns.T, design
+        self.signs = 2.0 * design.y - 1
+        self._shared: dict[object, Any] = {}
+
+    def weights(self, balanced: bool) -> np.ndarray:
+        if balanced:
+            return self.shared("weights", self.design.training_weights)
+        return np.ones(len(self.x))
+
+    def shared(self, key: object, compute: Callable[[], Shared]) -> Shared:
+        """The outcome of ``compute``, worked out once per key."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """Per feature, the rows by rising value."""
+        return sorted_rows(self.x)
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        return self.x @ self.x.T

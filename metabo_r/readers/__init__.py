@@ -1,1 +1,0 @@
-"""One reader per file format, over one table reader."""

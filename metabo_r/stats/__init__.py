@@ -1,0 +1,1 @@
+"""Tests of single features, of any signal, and of the design."""

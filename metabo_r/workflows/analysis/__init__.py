@@ -1,0 +1,1 @@
+"""Every workflow on one study."""

@@ -1,0 +1,213 @@
+"""The answer of an analysis in plain words: what it prints, and what its report leads with."""
+
+from typing import TYPE_CHECKING
+
+from metabo_r.core.errors import counted, listing
+from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE, with_interval
+from metabo_r.stats.covariates import covariate_finding
+from metabo_r.workflows.benchmark.verdict import WORDING
+
+if TYPE_CHECKING:
+    from metabo_r.workflows.analysis.workflow import Analysis
+
+_HOW_MANY = {
+    "multivariate": "Several. Together they predict better than any one.",
+    "univariate": "One. It predicts better than the models of many.",
+    "equivalent": "One is enough. It predicts about as well as the models of many.",
+    "inconclusive": "There are too few samples to say.",
+}
+
+
+def answer(analysis: "Analysis") -> dict[str, str]:
+    """Replies by question. With no signal it names no feature, whatever a later test found."""
+    signal, reply = _signal(analysis)
+    if not signal:
+        return {"Is there a signal?": reply, "What does that mean?": _meaning_of_none(analysis)}
+    replies = {
+        "Is there a signal?": reply,
+        "Which classes differ?": _which_classes(analysis),
+        "One metabolite or several?": _how_many(analysis),
+        "Which ones?": _which_features(analysis),
+        "Which panel?": _which_panel(analysis),
+        "How sure?": _how_sure(analysis),
+    }
+    return {question: reply for question, reply in replies.items() if reply}
+
+
+def has_signal(analysis: "Analysis") -> bool:
+    return _signal(analysis)[0]
+
+
+def _signal(analysis: "Analysis") -> tuple[bool, str]:
+    """One test decides, fixed in advance: the best of several would claim too much."""
+    if analysis.benchmark and analysis.benchmark.p_value is None:
+        found = analysis.benchmark.verdict != "none"
+        return found, f"{'Yes' if found else 'No'}, by the published rule, which is optimistic."
+    for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel, analysis.forest):
+        if part and part.p_value is not None:
+            # The published p-value can be 0, which only says that no shuffle did as well.
+            least = 1 / part.settings["permutations"]
+            size = f"= {part.p_value:.2g}" if part.p_value else f"< {least:.2g}"
+            test = f"(permutation p {size})"
+            if part.p_value <= SIGNIFICANCE:
+                return True, f"Yes. The classes differ more than shuffled labels do {test}."
+            return False, f"No. There is no evidence that the classes differ {test}."
+    differing = _differing_pairs(analysis)
+    if differing is None:
+        return True, "Not tested: the published protocol gives a panel even for noise."
+    if differing:
+        return True, "Yes. Some pairs of classes differ."
+    return False, "No. There is no evidence that any pair of classes differs."
+
+
+def _meaning_of_none(analysis: "Analysis") -> str:
+    forest, minimal = analysis.forest, analysis.minimal_panel
+    leads = {
+        "the forest": forest and (forest.p_value <= SIGNIFICANCE),
+        "a single feature": bool(_significant_features(analysis)[0]),
+        "the smallest panel": minimal and minimal.panel,
+        "a pair of classes": _differing_pairs(analysis),
+    }
+    reply = (
+        "No feature or panel can be recommended: noise has a top of the ranking too. A difference "
+        f"may still exist that {counted(len(analysis.data.x), 'sample')} are too few to show."
+    )
+    if passed := [name for name, found in leads.items() if found]:
+        reply += (
+            f" A further test did pass ({', '.join(passed)}). One of several can by chance, so "
+            "take it as a lead for new samples."
+        )
+    return reply
+
+
+def _differing_pairs(analysis: "Analysis") -> list[str] | None:
+    """By the widest test of pairs that ran; None if none did."""
+    if analysis.margin_map:
+        pairs = analysis.margin_map.pairs
+    elif analysis.shared_signals:
+        pairs = analysis.shared_signals.comparisons
+    elif analysis.tasks:
+        return list(analysis.pairs["task"][analysis.pairs["verdict"] != "none"])
+    else:
+        return None
+    return list((pairs["b"] + " against " + pairs["a"])[pairs["significant"]])
+
+
+def _which_classes(analysis: "Analysis") -> str:
+    if not analysis.margin_map:
+        return ""
+    pairs = analysis.margin_map.pairs.sort_values("margin", ascending=False)
+    names, differs = pairs["b"] + " against " + pairs["a"], pairs["significant"]
+    if not differs.any():
+        return "No single pair stands out once the number of pairs is allowed for."
+    reply = (
+        f"{differs.sum()} of {counted(len(pairs), 'pair')}, at a false discovery rate of 5%. The "
+        f"clearest is {names[differs].iloc[0]!r}."
+    )
+    return reply if differs.all() else f"{reply} Not told apart: {listing(names[~differs], 5)}."
+
+
+def _how_many(analysis: "Analysis") -> str:
+    if benchmark := analysis.benchmark:
+        single = with_interval(benchmark.univariate_score, benchmark.univariate_interval)
+        model = with_interval(benchmark.multivariate_score, benchmark.multivariate_interval)
+        return (
+            f"{_HOW_MANY[benchmark.verdict]} Balanced accuracy is "
+            f"{single} for the best single feature and {model} for the best model; 0.5 is chance."
+        )
+    return " ".join(
+        f"For {listing(tasks, 6)}, {WORDING[str(verdict)]}."
+        for verdict, tasks in analysis.pairs.groupby("verdict", sort=False)["task"]
+    )
+
+
+def _significant_features(analysis: "Analysis") -> tuple[list[str], str]:
+    """The features that pass a test of their own, best first, and the name of that test."""
+    for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel):
+        if part:
+            passing = part.features[part.features["q_value"] <= FALSE_DISCOVERY_RATE]
+            if part is not analysis.benchmark:
+                passing = passing.sort_values("p_value", kind="stable")
+            if len(passing):
+                return list(passing["feature"]), "taken one at a time"
+            break
+    if analysis.forest:
+        features = analysis.forest.features
+        return list(features["feature"][features["significant"]]), "in the forest"
+    return [], ""
+
+
+def _which_features(analysis: "Analysis") -> str:
+    names, test = _significant_features(analysis)
+    if not test:
+        return ""
+    if not names:
+        return "No single feature stands out from noise: the signal is spread thinly."
+    reply = (
+        f"{len(names):,} of {counted(analysis.data.x.shape[1], 'feature')} "
+        f"{'is' if len(names) == 1 else 'are'} significant {test}: {listing(names, 5)}."
+    )
+    if analysis.ions and analysis.ions.p_value <= SIGNIFICANCE:
+        ions = analysis.ions.ions.dropna(subset=["group", "ion"])
+        leading = ions[ions["feature"].isin(names[:5])].groupby("group")["feature"]
+        for _, same in leading:
+            if len(same) > 1:
+                reply += f" {listing(same)} look like ions of one metabolite."
+    return reply
+
+
+def _which_panel(analysis: "Analysis") -> str:
+    panel, minimal, said = analysis.panel, analysis.minimal_panel, []
+    if panel and panel.panel:
+        said.append(f"A search over resamples most often gives {listing(panel.panel, 20)}.")
+    if minimal and minimal.panel:
+        aim = "match the best model" if minimal.reached else "do as well as any panel tried"
+        members = listing(minimal.panel, 20)
+        if panel and set(panel.panel) == set(minimal.panel):
+            members = "the same"
+        said.append(f"A search for the fewest features that {aim} gives {members}.")
+    tried = panel or minimal
+    return " ".join(said) or (tried.why_no_predictor() if tried else "")
+
+
+def _how_sure(analysis: "Analysis") -> str:
+    named = {"first panel": analysis.panel, "second panel": analysis.minimal_panel}
+    panels = {name: part for name, part in named.items() if part and part.panel}
+    if len({frozenset(part.panel) for part in panels.values()}) == 1:
+        panels = {"panel": min(panels.values(), key=lambda part: part.score)}
+    said = []
+    if panels:
+        first = next(iter(panels.values()))
+        where = "On samples held out of the selection"
+        if first.settings["protocol"] == "published":
+            where = "On the samples that chose the panel, which is optimistic"
+        scores = " and ".join(
+            with_interval(part.score, part.score_interval)
+            + (f" for the {name}" if len(panels) > 1 else "")
+            for name, part in panels.items()
+        )
+        said.append(
+            f"{where}, balanced accuracy (95% interval) is {scores}; chance is {first.chance:.2f}."
+        )
+        said += [
+            f"The {name} may be no better than chance."
+            for name, part in panels.items()
+            if part.score_interval[0] <= part.chance
+        ]
+        said += covariate_finding(first.covariates)
+    if analysis.panel and analysis.panel.panel:
+        share = analysis.panel.panels["frequency"].iloc[0]
+        if share < 0.5:
+            said.append(f"The exact panel came up in {100 * share:.2g}% of the resamples.")
+    if analysis.forest and analysis.forest.p_value > SIGNIFICANCE:
+        said.append(f"The forest alone finds no difference (p = {analysis.forest.p_value:.2g}).")
+    if analysis.benchmark:
+        features = analysis.benchmark.features
+        if (features["separates"] & features["as_good_as_best"]).any():
+            said.append(
+                "One feature alone separates the classes completely, which may be an artefact of "
+                "the study's design."
+            )
+    if analysis.design.warnings:
+        said.append(f"The design has {counted(len(analysis.design.warnings), 'warning')}.")
+    return " ".join([*said, "Only a new cohort can confirm a finding."])

@@ -1,0 +1,119 @@
+"""The result of `benchmark_models`."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from metabo_r.core.errors import listing
+from metabo_r.core.results import Result, with_interval
+from metabo_r.evaluate.scoring import Interval
+from metabo_r.models.portable import Predictor
+from metabo_r.stats.covariates import covariate_finding
+from metabo_r.workflows.benchmark.screening import feature_findings
+from metabo_r.workflows.benchmark.verdict import WORDING, Verdict
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class BenchmarkResult(Result):
+    """One feature against many. Scores are balanced accuracy, and intervals are 95%.
+
+    The published protocol has no p-value, intervals, held-out predictions, batches or covariates.
+
+    Attributes
+    ----------
+    verdict
+        ``"multivariate"``, ``"univariate"``, ``"equivalent"``, ``"inconclusive"`` or ``"none"``.
+    p_value
+        Of the permutation test for any signal.
+    univariate_score, univariate_interval
+        Of the best single feature, chosen in training.
+    multivariate_score, multivariate_interval
+        Of the best model, tuned and chosen in training.
+    difference, difference_interval
+        Multivariate minus univariate.
+    models
+        Best first: ``model``, ``score``, ``low``, ``high``, ``inner_score`` (within training, and
+        optimistic) and ``times_chosen``. The top score is the best of many, so it overstates.
+    features
+        As in `screen_features`.
+    noise_range
+        Where the top score in ``features`` falls in 95% of label shuffles.
+    splits
+        Per ``split``: the chosen ``feature``, and the chosen ``model`` with its ``settings``.
+    held_out
+        Per ``sample``: its ``class``, and the ``prediction`` and ``probability`` of the champion
+        that did not train on it.
+    batches
+        Per ``batch``: ``samples``, and both scores with that batch left out of all training.
+    covariates
+        How well the covariates predict alone and with the metabolites.
+    rankings
+        The leading features of each ``model``: ``feature``, ``importance`` (a share) and ``rank``.
+    consensus
+        Every ``feature`` by its mean ``importance`` over models, with ``models_in_top_10``.
+    cooccurrence
+        Pairs and triplets (``size``, ``feature_1`` to ``feature_3``) by the mean number of
+        ``trees`` in a tuned forest that use them all, and that number as a ``share``.
+    rules, rules_text
+        The Set Covering Machine tuned on all samples, as a table and in words.
+    deletion
+        The ``score`` (``low`` to ``high``) after the top features are ``removed``.
+    champion
+        The model that does best within the training parts.
+    predictor
+        The champion tuned on all samples, for `predict` and `validate_panel`.
+    """
+
+    verdict: Verdict
+    p_value: float | None
+    univariate_score: float
+    univariate_interval: Interval | None
+    multivariate_score: float
+    multivariate_interval: Interval | None
+    difference: float
+    difference_interval: Interval | None
+    models: pd.DataFrame
+    features: pd.DataFrame
+    noise_range: Interval
+    splits: pd.DataFrame
+    held_out: pd.DataFrame
+    batches: pd.DataFrame
+    covariates: pd.DataFrame
+    rankings: pd.DataFrame
+    consensus: pd.DataFrame
+    cooccurrence: pd.DataFrame
+    rules: pd.DataFrame
+    rules_text: str
+    deletion: pd.DataFrame
+    champion: str
+    predictor: Predictor | None
+
+    def why_no_predictor(self) -> str:
+        return (
+            f"The champion, {self.champion!r}, is your own model, and results store only built-in "
+            "models. Fit it yourself with the settings in splits, or run again without it."
+        )
+
+    def findings(self) -> list[str]:
+        test = "" if self.p_value is None else f" (permutation p = {self.p_value:.2g})"
+        single = with_interval(self.univariate_score, self.univariate_interval)
+        model = with_interval(self.multivariate_score, self.multivariate_interval)
+        lines = [
+            f"Benchmark, {self.comparison()}: {self.verdict}.",
+            f"{WORDING[self.verdict].capitalize()}{test}.",
+            "Balanced accuracy on held-out samples (0.5 is chance):",
+            f"  best single feature  {single}",
+            f"  best model           {model}",
+            f"  difference           {with_interval(self.difference, self.difference_interval)}",
+        ]
+        if self.verdict != "none":
+            leaders = listing(self.consensus["feature"].head(5))
+            lines += [f"The champion is {self.champion}. The models lean most on {leaders}."]
+            lines += feature_findings(self.features)
+        if len(self.batches):
+            left_out = self.batches["multivariate_score"]
+            lines.append(
+                f"On a batch left out of training, the best model scores {left_out.mean():.2f} "
+                f"({left_out.min():.2f} to {left_out.max():.2f} over {len(left_out)})."
+            )
+        return [*lines, *covariate_finding(self.covariates)]

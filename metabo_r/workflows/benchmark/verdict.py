@@ -1,0 +1,39 @@
+"""One metabolite or several: the rules that decide, and their wording."""
+
+from typing import Literal
+
+from metabo_r.core.results import SIGNIFICANCE
+from metabo_r.evaluate.scoring import Interval
+
+Verdict = Literal["multivariate", "univariate", "equivalent", "inconclusive", "none"]
+
+_NEGLIGIBLE_GAIN = 0.05
+
+WORDING: dict[str, str] = {
+    "multivariate": "several features together predict better than any one",
+    "univariate": "one feature predicts better than the models",
+    "equivalent": "one feature predicts about as well as the models",
+    "inconclusive": "there is a signal, but too few samples to say if one feature is enough",
+    "none": "there is no evidence that the classes differ",
+}
+
+
+def nested_verdict(p_value: float, difference: Interval) -> Verdict:
+    """From the test for any signal, and the interval of the models' gain over one feature."""
+    low, high = difference
+    if p_value > SIGNIFICANCE:
+        return "none"
+    if low > 0:
+        return "multivariate"
+    if high < 0:
+        return "univariate"
+    return "equivalent" if high < _NEGLIGIBLE_GAIN else "inconclusive"
+
+
+def published_verdict(univariate: float, multivariate: float) -> Verdict:
+    """The benchmark paper's rule."""
+    if max(univariate, multivariate) < 0.55:
+        return "none"
+    if abs(multivariate - univariate) < 0.02:
+        return "equivalent"
+    return "multivariate" if multivariate > univariate else "univariate"

@@ -1,0 +1,74 @@
+"""What forests find on shuffled labels, and the p-values that follow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from statsmodels.stats.multitest import fdrcorrection
+
+from metabo_r.data.resampling import permutation_p_value
+from metabo_r.models.breiman import Forests
+
+SIGNAL_P_VALUE = 0.0025  # the forest paper's limit for a signal that counts
+_POOLED_FORESTS = 64  # kept whole, to turn importances into pooled p-values
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Null:
+    """Shuffled forests, tallied against a real one as they arrive, so memory stays flat."""
+
+    published: bool
+    accuracy: np.ndarray
+    margin: np.ndarray
+    own_exceeding: np.ndarray  # per feature, shuffles in which it was at least as important
+    pooled_exceeding: np.ndarray  # per feature, the same counted over every feature
+    importance: np.ndarray  # of the first few shuffles
+
+    def p_values(self) -> np.ndarray:
+        """Of each feature, against its own null."""
+        return _p_value(self.own_exceeding, len(self.margin), self.published)
+
+    def q_values(self) -> np.ndarray:
+        """Benjamini-Hochberg on the null pooled across features, but never below a feature's own p.
+
+        Pooling resolves p-values far below 1 / shuffles, which one marker among thousands needs.
+        """
+        pooled = permutation_p_value(
+            self.pooled_exceeding, len(self.margin) * len(self.own_exceeding)
+        )
+        own = permutation_p_value(self.own_exceeding, len(self.margin))
+        return np.maximum(fdrcorrection(pooled)[1], own)
+
+    def importance_limit(self, p_value: float) -> float:
+        """The importance that this share of shuffled features exceeds."""
+        return float(np.quantile(self.importance, 1 - p_value)) if p_value < 1 else -np.inf
+
+
+def score_p_value(shuffled: np.ndarray, real: float, published: bool) -> float:
+    return float(_p_value(np.sum(shuffled >= real - _ROUNDING), len(shuffled), published))
+
+
+def _p_value(exceeding: Any, shuffles: int, published: bool) -> np.ndarray:
+    return exceeding / shuffles if published else permutation_p_value(exceeding, shuffles)
+
+
+def tally(chunks: Iterator[Forests], published: bool) -> tuple[Forests, Null]:
+    """The real forest and its null, from `ForestGrower.grow_with_shuffles`."""
+    first = next(chunks)
+    real = first.take(slice(1))
+    limits = real.importance[0] - _ROUNDING
+    own, pooled = np.zeros((2, len(limits)), dtype=np.int64)
+    accuracy, margin = [], []
+    kept: list[np.ndarray] = []
+    for forests in chain([first.take(slice(1, None))], chunks):
+        accuracy.append(forests.accuracy)
+        margin.append(forests.margin)
+        own += np.sum(forests.importance >= limits, axis=0)
+        rising = np.sort(forests.importance, axis=None)
+        pooled += len(rising) - np.searchsorted(rising, limits)
+        kept += list(forests.importance[: _POOLED_FORESTS - len(kept)])
+    scores = np.concatenate(accuracy), np.concatenate(margin)
+    return real, Null(published, *scores, own, pooled, np.array(kept))

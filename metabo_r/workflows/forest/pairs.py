@@ -1,0 +1,92 @@
+"""A forest for each of many pairs of classes, with a permutation test of its margin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from statsmodels.stats.multitest import fdrcorrection
+
+from metabo_r.core.errors import InputError
+from metabo_r.core.results import FALSE_DISCOVERY_RATE
+from metabo_r.core.runtime import Run
+from metabo_r.models.breiman import ForestGrower, Forests
+from metabo_r.prepare.study import Study
+from metabo_r.workflows.forest.null import Null, score_p_value, tally
+
+Pair = tuple[int, int]
+
+_PAIRS_TESTED_ALONE = 15
+
+
+@dataclass(frozen=True, eq=False)
+class PairForests:
+    table: pd.DataFrame
+    kept: np.ndarray  # the columns that importances run over
+    forests: list[Forests]
+    nulls: list[Null]
+
+
+def compare_pairs(
+    study: Study, pairs: Sequence[Pair], trees: int, permutations: int, run: Run, importance: bool
+) -> PairForests:
+    """Grow and test a forest per pair.
+
+    Beyond six classes' worth of pairs, those of one size and design pool their shuffles, as the
+    forest paper does, and so need only ``permutations`` between them.
+    """
+    prepared, classes = study.blind_preparation, study.data.classes
+    whole = ForestGrower(
+        prepared.filled(study.x),
+        study.design,
+        trees=trees,
+        balanced=not study.published,
+        importance=importance,
+    )
+    kinds: list[object] = []
+    for first, second in pairs:
+        design = study.design.between(first, second)
+        if not design.score_weights().any():
+            raise InputError(
+                f"Classes {classes[first]!r} and {classes[second]!r} cannot be separated from "
+                "batch: no batch holds both. Leave one out with classes=."
+            )
+        shape = (*sorted(design.subjects_per_class), len(design.y), design.strata.max())
+        kinds.append(shape if len(pairs) > _PAIRS_TESTED_ALONE else (first, second))
+
+    def grow(number: int) -> tuple[Forests, Null]:
+        grower, purpose = whole.between(*pairs[number]), f"pair {pairs[number]}"
+        shuffles = ceil(permutations / kinds.count(kinds[number]))
+        stage = f"Forests for class pair {number + 1} of {len(pairs)}"
+        with grower.grow_with_shuffles(shuffles, run, stage, purpose) as chunks:
+            return tally(chunks, study.published)
+
+    # A few pairs cannot keep the threads busy, so each in turn shares out its shuffles instead.
+    numbers, few = range(len(pairs)), len(pairs) < min(2 * run.jobs, permutations // 32)
+    grown = list(map(grow, numbers)) if few else run.map(grow, numbers, "Forests for class pairs")
+    forests, nulls = [real for real, _ in grown], [null for _, null in grown]
+    table = pd.DataFrame(
+        {
+            "a": [classes[first] for first, _ in pairs],
+            "b": [classes[second] for _, second in pairs],
+            "accuracy": [real.accuracy[0] for real in forests],
+            "margin": [real.margin[0] for real in forests],
+            "p_value": np.nan,
+            "q_value": np.nan,
+        }
+    )
+    if permutations:
+        pooled = {
+            kind: np.concatenate(
+                [null.margin for null, own in zip(nulls, kinds, strict=True) if own == kind]
+            )
+            for kind in set(kinds)
+        }
+        table["p_value"] = [
+            score_p_value(pooled[kind], margin, study.published)
+            for kind, margin in zip(kinds, table["margin"], strict=True)
+        ]
+        table["q_value"] = fdrcorrection(table["p_value"])[1]
+    table["significant"] = table["q_value"] <= FALSE_DISCOVERY_RATE
+    return PairForests(table, prepared.kept, forests, nulls)

@@ -1,0 +1,136 @@
+"""The fields that describe a chosen panel: its members, stand-ins, equation and performance."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.core.memory import release_copies_of
+from metabo_r.core.results import table
+from metabo_r.evaluate.performance import Performance, chance_score
+from metabo_r.models.portable import Predictor
+from metabo_r.prepare.study import Study
+from metabo_r.stats.effects import feature_effects
+from metabo_r.workflows.panel.discriminant import Moments, likeness
+from metabo_r.workflows.panel.held_out import FittedPanel
+
+_STAND_IN_CORRELATION = 0.8
+_STAND_INS = {"member": str, "feature": str, "correlation": float, "effect_size": float}
+_VALUES = {"sample": str, "class": str, "feature": str, "value": float}
+_COEFFICIENTS = {
+    "class": str,
+    "feature": str,
+    "weight": float,
+    "log2": bool,
+    "floor": float,
+    "fill": float,
+    "intercept": float,
+}
+
+
+def panel_label(names: np.ndarray) -> str:
+    return " + ".join(names)
+
+
+def panel_members(label: str, names: set[str]) -> list[str]:
+    """Splits a panel's label into features, whose own names may hold `` + ``."""
+    pieces = label.split(" + ")
+    for count in range(1, len(pieces)):
+        first, rest = " + ".join(pieces[:count]), " + ".join(pieces[count:])
+        if first in names and names.issuperset(others := panel_members(rest, names)):
+            return [first, *others]
+    return [label]
+
+
+def describe(
+    study: Study,
+    panel: FittedPanel | None,
+    performance: Performance,
+    slope: float,
+    frequency: np.ndarray,
+) -> dict[str, Any]:
+    """Fields of a `Panel`. ``frequency`` says how often each of the study's features was chosen."""
+    release_copies_of(study.x)
+    design, classes = study.design, study.data.classes
+    members = panel.preparation.kept if panel else np.empty(0, dtype=np.int64)
+    features = feature_effects(study)
+    features.insert(1, "frequency", frequency)
+    features.insert(2, "in_panel", features.index.isin(members))
+    ranking = features.sort_values(
+        ["frequency", "p_value", "feature"], ascending=[False, True, True]
+    )
+    coefficients = table(_coefficients(study, panel, slope) if panel else [], **_COEFFICIENTS)
+    stand_ins = _stand_ins(study, members, features["effect_size"].to_numpy()) if panel else []
+    sizes = {"samples": np.bincount(design.y), "subjects": design.subjects_per_class}
+    return performance.tables() | {
+        "panel": tuple(study.features[members]),
+        "score": performance.score,
+        "score_interval": performance.interval,
+        "chance": chance_score(performance.design),
+        "features": ranking.reset_index(drop=True),
+        "members": features.loc[members].drop(columns="in_panel").reset_index(drop=True),
+        "stand_ins": table(stand_ins, **_STAND_INS),
+        "coefficients": coefficients,
+        "equation": _equation(coefficients),
+        "threshold": 0.0 if panel and len(classes) == 2 else None,
+        "specificity_threshold": performance.specificity_threshold if panel else None,
+        "needs_whole_profile": panel is not None and study.preparation.normalize != "none",
+        "class_sizes": pd.DataFrame({"class": classes, **sizes}),
+        "values": table(_values(study, panel) if panel else [], **_VALUES),
+        "predictor": _predictor(study, panel, slope) if panel else None,
+    }
+
+
+def _predictor(study: Study, panel: FittedPanel, slope: float) -> Predictor:
+    names = tuple(study.features)
+    return Predictor(features=names, preparation=panel.preparation, model=panel.model, slope=slope)
+
+
+def _values(study: Study, panel: FittedPanel) -> list[tuple[str, str, str, float]]:
+    values, samples = panel.preparation.scaled(study.x), study.samples
+    return [
+        (samples[row], study.data.classes[study.design.y[row]], name, values[row, position])
+        for position, name in enumerate(study.features[panel.preparation.kept])
+        for row in np.argsort(study.rows)
+    ]
+
+
+def _stand_ins(
+    study: Study, members: np.ndarray, effects: np.ndarray
+) -> list[tuple[str, str, float, float]]:
+    """Features that move with a member and differ between the classes as it does."""
+    fitted, names, rows = study.blind_preparation, study.features, []
+    moments = Moments.of(fitted.scaled(study.x), study.design)
+    positions = np.searchsorted(fitted.kept, members[np.isin(members, fitted.kept)])
+    for position, correlation in zip(positions, likeness(moments, positions), strict=True):
+        close = (np.abs(correlation) >= _STAND_IN_CORRELATION) & ~np.isin(fitted.kept, members)
+        found = [
+            (names[fitted.kept[position]], names[column], value, effects[column])
+            for column, value in zip(fitted.kept[close], correlation[close], strict=True)
+        ]
+        rows += sorted(found, key=lambda row: (-round(abs(row[2]), 9), row[1]))
+    return rows
+
+
+def _coefficients(study: Study, panel: FittedPanel, slope: float) -> list[tuple[Any, ...]]:
+    """The calibrated discriminant, with centring and scaling folded into it."""
+    prepared, model = panel.preparation, panel.model
+    weights = slope * np.atleast_2d(model.weights.T) / prepared.spread
+    intercepts = slope * np.atleast_1d(model.intercept) - weights @ prepared.center
+    floors = np.where(prepared.logged, prepared.floor, np.nan)
+    return [
+        (label, name, weights[k, j], prepared.logged[j], floors[j], prepared.fill[j], intercepts[k])
+        for k, label in enumerate(study.data.classes[-len(weights) :])
+        for j, name in enumerate(study.features[prepared.kept])
+    ]
+
+
+def _equation(coefficients: pd.DataFrame) -> str:
+    lines = []
+    for label, rows in coefficients.groupby("class", sort=False):
+        terms = [
+            f"{'-' if weight < 0 else '+'} {abs(weight):.6g} * {'log2' if logged else ''}({name})"
+            for name, weight, logged in rows[["feature", "weight", "log2"]].itertuples(index=False)
+        ]
+        lines.append(f"score({label}) = {rows['intercept'].iloc[0]:.6g} {' '.join(terms)}")
+    return "\n".join(lines)

@@ -1,0 +1,97 @@
+"""Linear discriminant analysis with equal priors, weighted so that batch effects cancel."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from metabo_r.core.ranking import column_ranks
+from metabo_r.data.resampling import Design
+from metabo_r.models.portable import LinearModel
+
+#: The least variance within classes, as a share of the total. It keeps the weight of a feature
+#: that is constant within each class finite.
+VARIANCE_FLOOR = 1e-3
+_LEAST_SLACK = 0.25  # between the effect sizes of like features, in standard deviations
+
+
+def comparison_weights(design: Design) -> np.ndarray:
+    """`Design.score_weights`, which set classes against each other within batch.
+
+    Where a split has left a class with no batch to compare it in, every row counts for something.
+    """
+    weights = design.score_weights()
+    if (np.bincount(design.y, weights, design.n_classes) > 0).all():
+        return weights
+    return design.training_weights() / len(weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Class means, and the spread around them with every class counting equally."""
+
+    means: np.ndarray  # classes by features
+    residuals: np.ndarray  # samples by features, weighted so that their products are covariances
+
+    @classmethod
+    def of(cls, values: np.ndarray, design: Design) -> "Moments":
+        shares = np.eye(design.n_classes)[design.y] * comparison_weights(design)[:, None]
+        shares /= np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
+        means = shares.T @ values
+        weights = np.sqrt(shares.mean(axis=1, keepdims=True))
+        return cls(means, weights * (values - means[design.y]))
+
+    def take(self, columns: np.ndarray) -> "Moments":
+        return Moments(self.means[:, columns], self.residuals[:, columns])
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        within = np.einsum("ij,ij->j", self.residuals, self.residuals)
+        variances = np.maximum(within, VARIANCE_FLOOR * (within + self.means.var(axis=0)))
+        return np.where(variances > 1e-20 * self.means[0] ** 2, variances, 1)
+
+    def correlations(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Within classes, of these columns with all."""
+        standard = self.residuals / np.sqrt(self.variances)
+        return standard[:, columns].T @ standard
+
+    def shrunk_correlations(self, trust: float) -> np.ndarray:
+        """With ``trust`` under 1, even the correlations of copies of a feature can be inverted."""
+        correlations = trust * self.correlations()
+        np.fill_diagonal(correlations, 1)
+        return correlations
+
+    def discriminant(self, trust: float = 0) -> LinearModel:
+        """The classifier, whose decisions are log odds. With no trust in correlations, diagonal."""
+        centre, deviations = self.means.mean(axis=0), np.sqrt(self.variances)
+        offsets = ((self.means - centre) / deviations).T
+        solved = np.linalg.solve(self.shrunk_correlations(trust), offsets) if trust else offsets
+        weights = solved / deviations[:, None]
+        intercept = -centre @ weights - (offsets * solved).sum(axis=0) / 2
+        if len(self.means) > 2:
+            return LinearModel(weights=weights, intercept=intercept)
+        return LinearModel(
+            weights=weights[:, 1] - weights[:, 0], intercept=float(intercept[1] - intercept[0])
+        )
+
+
+def likeness(moments: Moments, columns: np.ndarray) -> np.ndarray:
+    """These columns by all: the rank correlation within classes, or 0 if their effects differ.
+
+    Two features that only share the class difference are not alike: each adds evidence. Ranks
+    keep one imputed value from hiding that two ions move together.
+    """
+    centred = moments.means - moments.means.mean(axis=0)
+    within = _cosines(column_ranks(moments.residuals) - (len(moments.residuals) + 1) / 2, columns)
+    overall = _cosines(np.vstack([moments.residuals, centred / np.sqrt(len(centred))]), columns)
+    offsets = centred / np.sqrt(moments.variances)
+    gaps = np.ptp(offsets[:, None] * np.sign(within) - offsets[:, columns, None], axis=0)
+    effects = np.ptp(offsets, axis=0)
+    slack = np.maximum(np.maximum(effects, effects[columns, None]) / 2, _LEAST_SLACK)
+    copies = np.abs(overall) > 1 - VARIANCE_FLOOR  # these may have no spread within classes
+    return np.where(copies, overall, within * (gaps <= slack))
+
+
+def _cosines(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    unit = values / np.maximum(np.linalg.norm(values, axis=0), np.finfo(float).tiny)
+    return np.clip(unit[:, columns].T @ unit, -1, 1)

@@ -1,0 +1,253 @@
+"""What `select_panel` and `minimal_panel` return."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from metabo_r.core.errors import counted, listing
+from metabo_r.core.results import Result, with_interval
+from metabo_r.evaluate.performance import performance_findings
+from metabo_r.evaluate.scoring import Interval
+from metabo_r.models.portable import Predictor
+from metabo_r.stats.covariates import covariate_finding
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Panel(Result):
+    """The fields that the results of `select_panel` and `minimal_panel` share.
+
+    With no panel, the tables about the panel are empty. Those about performance still show how
+    the search did on held-out samples.
+
+    Attributes
+    ----------
+    panel
+        The names of the members; none without evidence of a difference.
+    score, score_interval, chance
+        Held-out balanced accuracy, its 95% interval, and what guessing would score.
+    p_value
+        Of the test for any signal; None under the published protocol.
+    features
+        Every feature, the most often chosen first: ``feature``, ``frequency``, ``in_panel``,
+        ``effect_size``, ``log2_fold_change``, ``p_value``, ``q_value``.
+    members
+        The panel's rows of ``features``.
+    stand_ins
+        Features that can replace a member: ``member``, ``feature``, ``correlation`` (of ranks,
+        within classes), ``effect_size``.
+    equation
+        The panel's score from measured values, as text. With two classes it is the log odds of the
+        positive class, were both equally common. With more there is a line for each class.
+    coefficients
+        The same as numbers: ``class``, ``feature``, ``weight``, ``log2`` (is the value logged?),
+        ``floor`` (lower values are raised to it), ``fill`` (for a missing value), ``intercept``.
+    threshold, specificity_threshold
+        With two classes, call a sample positive above the first; the second gives the chosen
+        specificity. With more classes both are None, and the highest score wins.
+    needs_whole_profile
+        Whether values must first be normalised with every other feature of the sample.
+    metrics
+        ``metric``, ``value``, ``low``, ``high``, for ``balanced_accuracy``, ``accuracy``,
+        ``precision``, ``recall``, ``specificity``, ``f1``, ``auc``, ``sensitivity_at_specificity``
+        and, given a prevalence, ``ppv`` and ``npv``. With more than two classes, means over them.
+    by_class
+        ``class``, then the same for each class against the rest.
+    roc
+        ``class``, ``threshold``, ``sensitivity``, ``specificity``.
+    calibration
+        Bins of held-out probability with classes weighted equally: ``class``, ``predicted``,
+        ``observed``, ``low``, ``high``, ``share``.
+    predictions
+        The held-out answers behind all these: ``sample``, ``round``, ``class``, ``prediction``,
+        ``probability``.
+    batches
+        The score on each batch of a panel chosen without it: ``batch``, ``samples``, ``score``,
+        ``low``, ``high``.
+    covariates
+        The covariates alone and with the panel: ``model``, ``covariates``, ``score``, ``low``,
+        ``high``, ``p_value``.
+    class_sizes
+        ``class``, ``samples``, ``subjects``.
+    values
+        The members' prepared values: ``sample``, ``class``, ``feature``, ``value``.
+    predictor
+        What `predict` and `validate_panel` apply; None without a panel.
+    """
+
+    panel: tuple[str, ...]
+    score: float
+    score_interval: Interval
+    chance: float
+    p_value: float | None
+    features: pd.DataFrame
+    members: pd.DataFrame
+    stand_ins: pd.DataFrame
+    equation: str
+    coefficients: pd.DataFrame
+    threshold: float | None
+    specificity_threshold: float | None
+    needs_whole_profile: bool
+    metrics: pd.DataFrame
+    by_class: pd.DataFrame
+    roc: pd.DataFrame
+    calibration: pd.DataFrame
+    predictions: pd.DataFrame
+    batches: pd.DataFrame
+    covariates: pd.DataFrame
+    class_sizes: pd.DataFrame
+    values: pd.DataFrame
+    predictor: Predictor | None
+
+    def why_no_predictor(self) -> str:
+        if self.p_value is not None and self.p_value > self.settings["alpha"]:
+            return (
+                "No panel was chosen: there is no evidence that the classes differ "
+                f"(p = {self.p_value:.2g})."
+            )
+        return "No panel was chosen: the classes differ, but no panel beat chance when held out."
+
+    def findings(self) -> list[str]:
+        if not self.panel:
+            lines = [self.why_no_predictor(), f"Compared {self.comparison()}.", self._scored()]
+            return lines + covariate_finding(self.covariates)
+        lines = [
+            f"Panel of {counted(len(self.panel), 'feature')} for {self.comparison()}: "
+            f"{listing(self.panel, 20)}.",
+            self._scored(),
+            *self._particulars(),
+            *performance_findings(self.metrics, self.settings),
+            *self.equation.splitlines(),
+            "The class with the highest score is predicted."
+            if self.positive is None
+            else f"Predict {self.positive} above {self.threshold:g}, or above "
+            f"{self.specificity_threshold:.4g} for {100 * self.settings['specificity']:g}% "
+            "specificity.",
+        ]
+        if self.needs_whole_profile:
+            lines.append(
+                "The equation takes normalised values, which need the whole profile of each "
+                "sample: measuring the panel alone is not enough."
+            )
+        for member, others in self.stand_ins.groupby("member", sort=False)["feature"]:
+            lines.append(f"{listing(others, 4)} can stand in for {member!r}.")
+        if len(self.batches):
+            scores = self.batches["score"]
+            lines.append(
+                f"On a batch left out of the choice, it scores {scores.mean():.2f} on average "
+                f"({scores.min():.2f} to {scores.max():.2f})."
+            )
+        return lines + covariate_finding(self.covariates)
+
+    def _scored(self) -> str:
+        low, high = self.score_interval
+        doubt = " It may be no better than chance." if self.panel and low <= self.chance else ""
+        return (
+            f"Balanced accuracy {self.score:.2f} (95% interval {low:.2f} to {high:.2f}; chance is "
+            f"{self.chance:.2f}), {self._how_scored()}.{doubt}"
+        )
+
+    def _how_scored(self) -> str:
+        return "on samples held out of the whole selection"
+
+    def _particulars(self) -> list[str]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class PanelResult(Panel):
+    """The result of `select_panel`: the fields of `Panel`, and these.
+
+    Attributes
+    ----------
+    panels
+        Every panel that the wrapper built, the commonest first: ``panel`` (names joined by
+        ``" + "``), ``size``, ``count``, ``frequency``.
+    cutoff, candidates
+        The filter's p-value cut-off and the features that passed it, the best first. None and
+        empty without a panel.
+    fixed_score
+        For a given ``panel``, the cross-validated score with its members held fixed; else None.
+    """
+
+    panels: pd.DataFrame
+    cutoff: float | None
+    candidates: tuple[str, ...]
+    fixed_score: float | None
+
+    def _how_scored(self) -> str:
+        settings = self.settings
+        if settings["prespecified"]:
+            return "on held-out samples, for a panel fixed before they were seen"
+        if settings["protocol"] == "published" and settings["holdout"] is None:
+            return "on the samples that chose the panel, which is optimistic"
+        if self.fixed_score is not None and settings["protocol"] == "published":
+            return "on a held-out share, which is optimistic if it helped to choose the panel"
+        if self.fixed_score is not None:
+            return "the lower of the given panel's and that of a nested selection"
+        return super()._how_scored()
+
+    def _particulars(self) -> list[str]:
+        if self.fixed_score is None:
+            return [
+                f"It was built in {self.panels['frequency'].iloc[0]:.0%} of "
+                f"{counted(self.settings['repeats'], 'resample')}, from "
+                f"{counted(len(self.candidates), 'candidate')}."
+            ]
+        if self.settings["prespecified"] or self.p_value is None:
+            return []
+        return [
+            f"Held fixed, the panel scores {self.fixed_score:.2f}, which is optimistic if these "
+            "samples helped to choose it. If they did not, set prespecified to true.",
+            f"The permutation test for any signal in the data gives p = {self.p_value:.2g}.",
+        ]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class MinimalPanelResult(Panel):
+    """The result of `minimal_panel`: the fields of `Panel`, and these.
+
+    Attributes
+    ----------
+    size
+        The number of members; 0 without a panel.
+    curve
+        The nested score of each size: ``size``, ``score``, ``low``, ``high``, ``smoothed_score``
+        (with partial credit near the threshold), ``within_tolerance`` (of ``full_score``) and the
+        ``panel`` of that size, as chosen on all samples.
+    full_score, full_score_interval
+        The nested score of the best model that may use every feature, and its 95% interval.
+    reached
+        Whether any size came within the tolerance. If none did, ``panel`` is the smallest within
+        the tolerance of the best size.
+    alternatives
+        Other panels of the same size that do as well: ``panel``, and its ``difference`` in
+        cross-validated score from the one chosen.
+    """
+
+    size: int
+    curve: pd.DataFrame
+    full_score: float
+    full_score_interval: Interval
+    reached: bool
+    alternatives: pd.DataFrame
+
+    def _particulars(self) -> list[str]:
+        target = (
+            f"within {self.settings['tolerance']:g} of the best full model, which scores "
+            f"{with_interval(self.full_score, self.full_score_interval)}"
+        )
+        lines = [
+            f"It is the smallest that comes {target}."
+            if self.reached
+            else f"No panel of up to {counted(len(self.curve), 'feature')} comes {target}. This "
+            "is the smallest that does about as well as any of them."
+        ]
+        lucky = self.curve["size"][self.curve["within_tolerance"]].min()
+        if lucky < self.size:
+            lines = [
+                f"It comes {target}. So does size {lucky}, but there one more feature still adds "
+                "to the smoothed score."
+            ]
+        if len(self.alternatives):
+            lines.append(f"Other panels do as well: {listing(self.alternatives['panel'], 3)}.")
+        return lines

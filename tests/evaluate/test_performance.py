@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import norm
+from sklearn import metrics
+
+from metabo_r.data.resampling import Design
+from metabo_r.evaluate.performance import Performance, Use, chance_score
+
+
+def performance(y, scores, design=None, prevalence=None):
+    return Performance(
+        design=design or Design.independent(y),
+        classes=tuple("abc"[: scores.shape[1]]),
+        samples=np.arange(len(y)).astype(str),
+        scores=scores[None],
+        probabilities=softmax(scores, axis=1)[None],
+        inflation=1,
+        use=Use(0.9, prevalence),
+    )
+
+
+def binormal(rng, controls, cases, distance):
+    y = np.repeat([0, 1], [controls, cases])
+    log_odds = distance * (rng.normal(size=len(y)) + distance * (y - 0.5))
+    return y, np.column_stack([0 * log_odds, log_odds])
+
+
+@pytest.mark.parametrize("sizes", [[50, 20], [30, 20, 12]])
+def test_metrics_match_scikit_learn(sizes):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    scores = np.random.default_rng(0).normal(size=(len(y), len(sizes))) + np.eye(len(sizes))[y]
+    called, chances, two = scores.argmax(axis=1), softmax(scores, axis=1), len(sizes) == 2
+    average = "binary" if two else "macro"
+    expected = {
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, called),
+        "accuracy": metrics.accuracy_score(y, called),
+        "precision": metrics.precision_score(y, called, average=average),
+        "recall": metrics.recall_score(y, called, average=average),
+        "f1": metrics.f1_score(y, called, average=average),
+        "auc": metrics.roc_auc_score(
+            y,
+            chances[:, 1] if two else chances,
+            multi_class="ovo" if two else "ovr",
+            sample_weight=1 / np.bincount(y)[y],
+        ),
+    }
+    table = performance(y, scores).tables()["metrics"].set_index("metric")
+    assert table["value"][list(expected)].to_dict() == pytest.approx(expected)
+    assert ((table["low"] <= table["value"]) & (table["value"] <= table["high"])).all()
+
+
+def test_intervals_cover_the_truth():
+    recall, rng = norm.cdf(0.75), np.random.default_rng(0)
+    truth = {
+        "auc": norm.cdf(1.5 / np.sqrt(2)),
+        "f1": 2 * 30 * recall / (2 * 30 * recall + 70 * (1 - recall)),
+        "sensitivity_at_specificity": norm.cdf(1.5 - norm.ppf(0.9)),
+        "ppv": 0.1 * recall / (0.1 * recall + 0.9 * (1 - recall)),
+        "npv": 0.9 * recall / (0.9 * recall + 0.1 * (1 - recall)),
+    }
+    values, covered = np.array(list(truth.values())), []
+    for _ in range(100):
+        table = performance(*binormal(rng, 40, 30, 1.5), prevalence=0.1).tables()["metrics"]
+        table = table.set_index("metric").loc[list(truth)]
+        covered.append((table["low"] <= values) & (values <= table["high"]))
+        assert (table["high"] - table["low"]).max() < 0.9
+    assert np.mean(covered, axis=0).min() >= 0.9
+
+
+def test_threshold_gives_the_specificity_and_true_odds_are_calibrated():
+    y, scores = binormal(np.random.default_rng(1), 3000, 1000, 1.5)
+    result = performance(y, scores)
+    assert np.mean(scores[y == 0, 1] <= result.specificity_threshold) == pytest.approx(
+        0.9, abs=0.003
+    )
+    tables = result.tables()
+    bins, roc = tables["calibration"], tables["roc"]
+    assert bins["observed"].to_numpy() == pytest.approx(bins["predicted"], abs=0.06)
+    area = metrics.auc(1 - roc["specificity"], roc["sensitivity"])
+    assert area == pytest.approx(metrics.roc_auc_score(y, scores[:, 1]))
+
+
+def test_predicting_the_batch_earns_nothing():
+    y, batch = np.repeat([0, 1], 20), np.repeat([0, 1, 0, 1], [16, 4, 4, 16])
+    design = Design(y, np.arange(40), batch, 2)
+    table = performance(y, np.eye(2)[batch], design).tables()["metrics"].set_index("metric")
+    assert table["value"][["balanced_accuracy", "accuracy", "auc"]].tolist() == pytest.approx(
+        [0.5] * 3
+    )
+
+
+def test_chance_is_higher_where_batches_hold_two_of_three_classes():
+    y = np.array([0, 1, 1, 2])
+    assert chance_score(Design(y, np.arange(4), np.array([0, 0, 1, 1]), 3)) == 0.5
+    assert chance_score(Design.independent(y)) == pytest.approx(1 / 3)

@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from metabo_r import simulate_dataset
+from metabo_r.data.resampling import Design
+from metabo_r.prepare.study import open_study
+from metabo_r.stats.effects import feature_effects, rank_test
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_one_stratum_gives_the_kruskal_wallis_test(classes):
+    rng = np.random.default_rng(0)
+    y, x = rng.integers(classes, size=50), rng.integers(6, size=(50, 10)).astype(float)
+    expected = stats.kruskal(*(x[y == label] for label in range(classes))).pvalue
+    assert rank_test(x, Design.independent(y)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [{"replicates": 3}, {"paired": True}, {"batches": 2, "confounding": 0.6, "batch_effect": 3}],
+)
+def test_noise_gives_five_percent_under_any_design(design):
+    data = simulate_dataset(subjects=20, features=1500, ions=1, signals=0, seed=1, **design)
+    table = feature_effects(open_study(data))
+    assert 0.03 < (table["p_value"] < 0.05).mean() < 0.07
+    assert table["q_value"].min() > 0.05
+
+
+def test_pairing_finds_a_shift_that_subjects_would_drown():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 12)
+    x = (np.tile(rng.normal(0, 20, 12), 2) + y + rng.normal(0, 0.3, 24))[:, None]
+    paired = Design(y, np.tile(np.arange(12), 2), np.zeros(24, int), 2)
+    assert rank_test(x, paired)[0] < 0.005 < 0.3 < rank_test(x, Design.independent(y))[0]
+
+
+def test_effects_are_cohens_d_and_follow_the_positive_class():
+    data = simulate_dataset(features=30, missing=0, seed=1)
+    control, case = (np.log2(data.x[data.y == label]) for label in data.classes)
+    change = (case.mean() - control.mean()).to_numpy()
+    table = feature_effects(open_study(data))
+    assert table["log2_fold_change"].to_numpy() == pytest.approx(change)
+    pooled = np.sqrt((case.var() + control.var()) / 2).to_numpy()
+    assert table["effect_size"].to_numpy() == pytest.approx(change / pooled)
+    assert table["q_value"].to_numpy() == pytest.approx(
+        stats.false_discovery_control(table["p_value"])
+    )
+    turned = feature_effects(open_study(replace(data, classes=data.classes[::-1])))
+    assert turned["log2_fold_change"].to_numpy() == pytest.approx(-change)
+
+
+def test_constant_and_perfect_features():
+    data = simulate_dataset(features=30, seed=1)
+    x = data.x.copy()
+    x.iloc[:, 0], x.iloc[:, 1] = 1.0, 1.0 + (data.y == "case")
+    table = feature_effects(open_study(replace(data, x=x)))
+    assert table["p_value"][0] == 1
+    assert 10 < table["effect_size"][1] < np.inf
