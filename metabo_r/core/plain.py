@@ -15,7 +15,7 @@ import pandas as pd
 from pandas.api.types import pandas_dtype
 
 import metabo_r
-from metabo_r.core.results import Stored
+from metabo_r.core.results import Result, Stored
 
 Node = dict[str, Any]
 
@@ -186,10 +186,10 @@ def _registered_type(name: str) -> type:
 
 def _imported_types() -> dict[str, type]:
     """Every result type so far imported, and the dataclasses that their fields are declared as."""
-    return _reachable(tuple(_descendants(Stored)))
+    return _reachable(tuple(kind for kind in _descendants(Stored) if kind is not Result))
 
 
-def _descendants(kind: type[Stored]) -> Iterator[type[Stored]]:
+def _descendants(kind: Any) -> Iterator[type]:
     for child in kind.__subclasses__():
         if child.__module__.startswith("metabo_r."):
             yield child
