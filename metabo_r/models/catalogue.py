@@ -1,10 +1,11 @@
 """The twelve models by name, their search spaces, and users' own models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
+import skopt
 from sklearn.base import clone, is_classifier
 from skopt.space import Categorical, Dimension, Integer, Real, check_dimension
 
@@ -12,11 +13,14 @@ from metabo_r.core.errors import InputError, check_choice, listing
 from metabo_r.models import linear, radial, scm, trees
 from metabo_r.models.classifier import Classifier
 from metabo_r.models.portable import Model
-from metabo_r.models.search import Settings
+from metabo_r.models.search import Settings, optimizer_search, search
 from metabo_r.models.training import Training
+from metabo_r.version import __version__
 
 #: Names, or a mapping from names to ``(estimator, space)``, or a list that mixes the two.
 Models = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
+#: Our kernels and search, or scikit-learn, XGBoost and scikit-optimize themselves.
+Engine = Literal["fast", "reference"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +53,35 @@ class Learner:
     space: Mapping[str, Dimension]
     scaled: bool
     custom: bool = False
+    engine: Engine = "fast"
+
+    @property
+    def implementation(self) -> str:
+        """What fits the model, for the methods text."""
+        origin = "the user's" if self.custom else f"metabo_r {__version__}"
+        return f"{origin} {type(self.estimator).__name__}"
+
+    @property
+    def search_implementation(self) -> str:
+        if self.engine == "reference":
+            return f"scikit-optimize {skopt.__version__} Optimizer"
+        return f"metabo_r {__version__} Gaussian-process search"
+
+    def search(
+        self, score: Callable[[Settings], float], trials: int, rng: np.random.Generator
+    ) -> Settings:
+        """The first of the settings with the highest ``score``, among ``trials`` tried."""
+        method = optimizer_search if self.engine == "reference" else search
+        return method(score, self.space, trials, rng)
 
     def fit(
-        self, settings: Settings, training: Training, rng: np.random.Generator
+        self,
+        settings: Settings,
+        training: Training,
+        rng: np.random.Generator,
+        portable: bool = True,
     ) -> Model | CustomModel:
+        """Unless ``portable``, a library's model stays as it is, and only its decisions serve."""
         if not self.custom:
             return replace(self.estimator, **settings).fit_model(training, rng)
         estimator = clone(self.estimator).set_params(**settings)
@@ -113,11 +142,14 @@ _BUILT_IN: dict[str, tuple[type[Classifier], dict[str, Dimension], Settings]] = 
 MODELS = tuple(_BUILT_IN)
 
 
-def resolve_models(models: Models, published: bool = False) -> list[Learner]:
+def resolve_models(
+    models: Models, published: bool = False, engine: Engine = "fast"
+) -> list[Learner]:
     """The learners that ``models`` asks for: built-in ones in their fixed order, then the user's.
 
     A mapping alone adds its models to all twelve.
     """
+    check_choice("engine", engine, get_args(Engine))
     if models is None or isinstance(models, Mapping):
         models = [*MODELS, models or {}]
     entries = [models] if isinstance(models, str) or not np.iterable(models) else list(models)
@@ -133,7 +165,7 @@ def resolve_models(models: Models, published: bool = False) -> list[Learner]:
         raise InputError(f"Two models are both named {listing(repeated)}. Rename yours.")
     if not learners:
         raise InputError(f"models must name at least one of {listing(MODELS, 12)}.")
-    return learners
+    return [replace(learner, engine=engine) for learner in learners]
 
 
 def _built_in(name: str, published: bool) -> Learner:

@@ -1,18 +1,21 @@
 """Bayesian search over scikit-optimize's spaces.
 
 Its ``Optimizer`` refits a Gaussian process and climbs the acquisition function at every trial,
-which takes far longer than our models do. Here the kernel is refitted at a few trials, the
+which takes far longer than our models do. In `search` the kernel is refitted at a few trials, the
 posterior is updated exactly in between, and the acquisition is maximised over a fixed pool.
 """
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from itertools import product
 from math import prod
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from skopt import Optimizer
 from skopt.space import Categorical, Dimension, Integer
+from skopt.utils import cook_estimator
 
 from metabo_r.models.surrogate import Surrogate
 
@@ -44,6 +47,42 @@ def search(
         chosen = trial if trial < _RANDOM_TRIALS else surrogate.most_promising()
         surrogate.tell(chosen, -score(settings(chosen)))
     return settings(surrogate.tried[np.argmin(surrogate.losses)])
+
+
+def optimizer_search(
+    score: Callable[[Settings], float],
+    space: Mapping[str, Dimension],
+    trials: int,
+    rng: np.random.Generator,
+) -> Settings:
+    """The same by scikit-optimize's ``Optimizer``, with its defaults."""
+    if not space:
+        score({})
+        return {}
+    # The Optimizer changes its dimensions, which threads share. It takes categories by number, as
+    # it would turn mixed ones into text.
+    dimensions = [
+        Categorical(range(len(axis.categories)), axis.prior)
+        if isinstance(axis, Categorical)
+        else deepcopy(axis)
+        for axis in space.values()
+    ]
+
+    def settings(point: list[Any]) -> Settings:
+        values = (
+            axis.categories[int(value)] if isinstance(axis, Categorical) else value
+            for axis, value in zip(space.values(), point, strict=True)
+        )
+        return _settings(space, values)
+
+    seed = int(rng.integers(2**31))
+    # Its default process, built here because the Optimizer cannot do so under scikit-learn 1.10.
+    process = cook_estimator("GP", space=dimensions, random_state=seed)
+    optimizer = Optimizer(dimensions, process, random_state=seed, model_queue_size=1)
+    for trial in range(1, trials + 1):
+        point = optimizer.ask()
+        optimizer.tell(point, -score(settings(point)), fit=trial < trials)
+    return settings(optimizer.Xi[np.argmin(optimizer.yi)])
 
 
 def _options(dimension: Dimension) -> Any:
