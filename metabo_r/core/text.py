@@ -42,6 +42,17 @@ def name_key(name: str) -> str:
     return _PUNCTUATION.sub("", name.casefold())
 
 
+def words_of(text: str) -> str:
+    """The words of a label or a name, in lower case and without its numbers."""
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).casefold()))
+
+
+def natural_key(text: str) -> tuple[list[Any], str]:
+    """Sorts ``3 months`` before ``12 months``, and other text by code point."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", text)
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)], text
+
+
 def unique_names(names: Sequence[str], stem: str) -> list[str]:
     """Name blanks by ``stem`` and their place, and number repeats: ``a``, ``a (2)``."""
     filled = [name or f"{stem}{place}" for place, name in enumerate(names, 1)]

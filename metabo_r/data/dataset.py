@@ -7,8 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import counted
+from metabo_r.core.errors import counted, listing
 from metabo_r.core.results import Stored, table
+from metabo_r.data.correction import Correction
+
+_SET_ASIDE = {
+    "metadata": "Sample metadata, not features",
+    "annotation": "Feature annotations, not samples",
+    "QC": "QC and blank injections, not samples",
+    "summary": "Summaries, left out",
+    "skipped": "Left out",
+}
+#: The reason of a row or column that only holds the names of the others.
+NAMES = "the names"
 
 
 def reading_table(rows: Iterable[Sequence[Any]] = ()) -> pd.DataFrame:
@@ -43,13 +54,18 @@ class Dataset(Stored):
     control_samples, control_batch, control_order
         The metadata, batch and injection order of each row of ``controls``, where known.
     subject, batch
-        Text per sample, or None.
+        Text per sample, or None. Each is named after the column that it came from.
     order
         The injection order as numbers, or None.
     covariates
         Numeric or text columns per sample, or None.
+    switched_off
+        Which of ``"subject"``, ``"batch"`` and ``"order"`` were given as False. These are neither
+        looked for nor inferred.
     log_base
         The base, if the values are declared to be logarithms already.
+    correction
+        What `correct_dataset` did to the values; None if they are as read.
     reading
         A row for each row and column of the source: the ``source``, ``axis``, ``number`` and
         ``name``, the ``role`` that it was given, and the ``reason``.
@@ -71,7 +87,9 @@ class Dataset(Stored):
     batch: pd.Series | None = None
     order: pd.Series | None = None
     covariates: pd.DataFrame | None = None
+    switched_off: tuple[str, ...] = ()
     log_base: float | None = None
+    correction: Correction | None = None
     reading: pd.DataFrame = field(default_factory=reading_table)
     notes: tuple[str, ...] = ()
 
@@ -100,6 +118,19 @@ class Dataset(Stored):
             **per_sample,
         )
 
+    def set_aside(self) -> list[str]:
+        """What the source holds besides samples and features: a sentence for each role."""
+        sentences, lines = [], self.reading[self.reading["reason"] != NAMES]
+        for role, opening in _SET_ASIDE.items():
+            found = lines[lines["role"] == role]
+            names = [
+                name or f"{axis} {number}"
+                for name, axis, number in found[["name", "axis", "number"]].to_numpy()
+            ]
+            if names:
+                sentences.append(f"{opening}: {listing(dict.fromkeys(names))}.")
+        return sentences
+
     def __repr__(self) -> str:
         samples, features = self.x.shape
         lines = [f"Dataset: {counted(samples, 'sample')} by {counted(features, 'feature')}"]
@@ -116,8 +147,12 @@ class Dataset(Stored):
             for noun, column in (("subject", self.subject), ("batch", self.batch))
             if column is not None
         ]
+        if self.order is not None:
+            design.append("injection order")
         if self.covariates is not None:
             design.append(counted(self.covariates.shape[1], "covariate"))
         if design:
             lines.append(f"Design: {', '.join(design)}")
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+        if self.correction is not None:
+            lines.append(f"Corrected: {self.correction.description}")
+        return "\n".join([*lines, *self.set_aside(), *(f"Note: {note}" for note in self.notes)])

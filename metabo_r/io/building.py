@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import InputError, counted, listing
+from metabo_r.core.errors import InputError, check_number, counted, listing
 from metabo_r.core.text import NO_LABEL, find_name, texts
 from metabo_r.data.dataset import Dataset
+from metabo_r.io.account import FEATURE, METADATA, QC, SAMPLE, SKIPPED, reassigned
 from metabo_r.io.annotations import standard_name
-from metabo_r.io.classes import choose_classes, control_kind, control_kinds, tidy_labels
-from metabo_r.io.columns import BATCH_NAME, ORDER_NAME, SUBJECT_NAME, recodes_labels
-from metabo_r.io.matrix import Matrix
-from metabo_r.io.metadata import (
-    Column,
-    complete_text,
-    covariates_of,
-    inner_key,
-    metadata_column,
-    order_of,
-    subjects_of,
-    typed_table,
-    unused_design,
+from metabo_r.io.classes import (
+    choose_classes,
+    control_kind,
+    control_kinds,
+    factor_levels,
+    tidy_labels,
 )
+from metabo_r.io.columns import BATCH_NAME, ORDER_NAME, SUBJECT_NAME, recodes_labels
+from metabo_r.io.design import Choice, choose_design, column_names
+from metabo_r.io.matrix import Matrix
+from metabo_r.io.metadata import Column, covariates_of, inner_key, metadata_column, typed_table
+from metabo_r.io.positive import is_guess
+from metabo_r.io.question import Question
+
+GUESS = "is a guess. If it is wrong, give positive=."
 
 
 def build_dataset(
@@ -32,74 +34,121 @@ def build_dataset(
     target: Column = None,
     classes: Any = None,
     positive: Any = None,
-    subject: Column = None,
+    subject: Choice = None,
     subject_pattern: str | None = None,
-    batch: Column = None,
-    order: Column = None,
+    batch: Choice = None,
+    order: Choice = None,
     covariates: list[str] | pd.DataFrame | None = None,
     exclude: Any = None,
+    log_base: float | None = None,
 ) -> Dataset:
     """See `read_dataset` for the options. With no ``target`` the samples stay unlabelled."""
     if target is None and (classes is not None or positive is not None):
         raise InputError("classes and positive need labels. Name their column with target= or y=.")
-    named = [column for column in (target, subject, batch, order) if isinstance(column, str)]
-    named += covariates if isinstance(covariates, list) else []
-    matrix = _without_excluded(_set_aside(matrix, named), texts(exclude))
+    if log_base is not None and check_number("log_base", log_base) <= 1:
+        raise InputError(f"log_base must be above 1, such as 2, 10 or 2.718, got {log_base!r}.")
+    adjusted = covariates if isinstance(covariates, list) else []
+    named = [target] if isinstance(target, str) else []
+    named += [name for choice in (subject, batch, order) for name in column_names(choice)]
+    matrix = _without_excluded(_set_aside(matrix, [*named, *adjusted]), texts(exclude))
     given = metadata_column(matrix, target, "target")
     labels, notes = tidy_labels([""] * len(matrix.x) if given is None else given)
     y = pd.Series(labels, matrix.x.index, name=None if given is None else given.name)
-    kinds, doubtful = control_kinds(matrix.samples, y)
-    measured = ~np.isnan(matrix.x.to_numpy()).all(axis=1)
-    is_control, keep = np.isin(kinds, ("qc", "blank")) & measured, (kinds == "") & measured
-    notes += _left_out(y.index[~measured], "with no values left out")
-    notes += _left_out(y.index[kinds == "standard"], "left out as standards")
-    for kind, noun in (("qc", "QC injection"), ("blank", "blank injection")):
-        if len(ids := y.index[is_control & (kinds == kind)]):
-            notes.append(f"{counted(len(ids), noun)} kept in controls: {listing(ids, 4)}.")
+    matrix, kinds, keep = _sort_injections(matrix, y, labelled=given is not None)
     chosen: tuple[str, ...] = ()
     if given is not None:
-        notes += _left_out(y.index[keep & (y == "")], "with no label left out")
-        keep &= (y != "").to_numpy()
-    described = "The target" if y.name is None else f"The target {y.name!r}"
-    if not keep.any():
-        raise InputError(
-            f"No sample is left: of {len(y):,}, {(~measured).sum():,} have no values, "
-            f"{is_control.sum():,} are QC or blank injections and the rest have no label. Check "
-            "the target and the sample ids."
-        )
-    if given is not None:
         matrix = _without_recodings(matrix, keep, y)
-        class_of, chosen = choose_classes(list(y[keep]), classes, positive, described)
-        keep &= y.isin(list(class_of)).to_numpy()
-        y = y.map(class_of)
-        if (keep & doubtful).any():
-            notes.append(
-                "These look like QC or blank injections, but have a class and were kept in it: "
-                f"{listing(y.index[keep & doubtful])}. To leave them out, name them in exclude=."
-            )
-    samples = matrix.samples[keep]
-    kept = replace(matrix, samples=samples)
-    subjects, subject_notes = subjects_of(kept, subject, subject_pattern, y[keep])
-    batches = complete_text(metadata_column(kept, batch, "batch"), "batch")
-    for option, pattern, used in (
-        ("subject", SUBJECT_NAME, subjects),
-        ("batch", BATCH_NAME, batches),
-    ):
-        notes += unused_design(kept, option, pattern, y.name) if used is None else []
+        described = "The target" if y.name is None else f"The target {y.name!r}"
+        levels = factor_levels(given, y[keep])
+        class_of, chosen = choose_classes(list(y[keep]), classes, positive, described, levels)
+        if classes is None and positive is None and levels is None and is_guess(chosen):
+            notes.append(f"That {chosen[-1]!r} is the positive class {GUESS}")
+        others = y.index[keep & ~y.isin(list(class_of))]
+        reading = reassigned(matrix.reading, SAMPLE, others, SKIPPED, "not of the chosen classes")
+        matrix, keep, y = (
+            replace(matrix, reading=reading),
+            keep & ~y.index.isin(others),
+            y.map(class_of),
+        )
+    design = choose_design(
+        matrix,
+        y[keep],
+        subject=subject,
+        subject_pattern=subject_pattern,
+        batch=batch,
+        order=order,
+        covariates=texts(covariates.columns) if isinstance(covariates, pd.DataFrame) else adjusted,
+    )
+    samples, choices = matrix.samples[keep], {"subject": subject, "batch": batch, "order": order}
     return Dataset(
         x=matrix.x[keep],
         y=None if given is None else y[keep],
         classes=chosen,
         samples=typed_table(samples),
         features=typed_table(matrix.features),
-        controls=matrix.x[is_control],
-        control_kinds=pd.Series(kinds[is_control], matrix.x.index[is_control], dtype=str),
-        subject=subjects,
-        batch=batches,
-        order=order_of(kept, order),
-        covariates=covariates_of(kept, covariates, y.name),
-        notes=tuple(dict.fromkeys([*matrix.notes, *notes, *subject_notes])),
+        controls=matrix.x.loc[kinds.index],
+        control_kinds=kinds,
+        control_samples=typed_table(matrix.samples.loc[kinds.index]),
+        control_batch=_part(design.batch, kinds.index),
+        control_order=_part(design.order, kinds.index),
+        subject=design.subject,
+        batch=_part(design.batch, samples.index),
+        order=_part(design.order, samples.index),
+        covariates=covariates_of(replace(matrix, samples=samples), covariates, y.name),
+        switched_off=tuple(name for name, choice in choices.items() if choice is False),
+        log_base=None if log_base is None else float(log_base),
+        reading=matrix.reading,
+        notes=tuple(dict.fromkeys([*matrix.notes, *notes, *design.notes])),
     )
+
+
+def _part(column: pd.Series | None, ids: pd.Index) -> pd.Series | None:
+    return None if column is None else column.loc[ids]
+
+
+def _sort_injections(
+    matrix: Matrix, y: pd.Series, *, labelled: bool
+) -> tuple[Matrix, pd.Series, np.ndarray]:
+    """The matrix with its account settled, the kind of each control, and which are samples."""
+    kinds, doubtful = control_kinds(matrix.samples, y)
+    if matrix.control_kinds is not None:
+        known = matrix.control_kinds.reindex(y.index)
+        kinds = np.where(known.isna(), kinds, known)
+    measured = ~np.isnan(matrix.x.to_numpy()).all(axis=1)
+    is_control, unlabelled = np.isin(kinds, ("qc", "blank")) & measured, labelled & (y == "")
+    keep = (kinds == "") & measured & ~unlabelled.to_numpy()
+    if not keep.any():
+        raise InputError(
+            f"No sample is left: of {len(y):,}, {(~measured).sum():,} have no values, "
+            f"{is_control.sum():,} are QC or blank injections and the rest have no label. Check "
+            "the target and the sample ids."
+        )
+    reading, notes = matrix.reading, []
+    for found, role, noun, outcome, reason in (
+        (~measured, SKIPPED, "sample", "with no values left out", "no values"),
+        (kinds == "standard", SKIPPED, "sample", "left out as standards", "a standard"),
+        (is_control & (kinds == "qc"), QC, "QC injection", "kept in controls", "named as a QC"),
+        (is_control & (kinds == "blank"), QC, "blank injection", "kept in controls", "a blank"),
+        (
+            unlabelled & measured & (kinds == ""),
+            SKIPPED,
+            "sample",
+            "with no label left out",
+            "no label",
+        ),
+    ):
+        if len(ids := y.index[found]):
+            reading = reassigned(reading, SAMPLE, ids, role, reason)
+            notes.append(
+                f"{counted(len(ids), noun)} {outcome}: {listing(ids, 4 if role == QC else 8)}."
+            )
+    if (keep & doubtful).any():
+        notes.append(
+            "These look like QC or blank injections, but have a class and were kept in it: "
+            f"{listing(y.index[keep & doubtful])}. To leave them out, name them in exclude=."
+        )
+    controls = pd.Series(kinds[is_control], y.index[is_control], dtype=str)
+    return replace(matrix, reading=reading).noting(*notes), controls, keep
 
 
 def obvious_target(matrix: Matrix, taken: list[str]) -> str | None:
@@ -115,17 +164,20 @@ def obvious_target(matrix: Matrix, taken: list[str]) -> str | None:
     candidates = [name for name in real if name in matrix.factors] or real
     if len(candidates) < 2:
         return next(iter(candidates), None)
-    raise InputError(
+    raise Question(
         f"Say which column holds the classes with target=: {listing(candidates, 20)}. For new "
-        "samples that need no labels, give target=False."
+        "samples that need no labels, give target=False.",
+        "target",
+        candidates,
     )
 
 
 def _has_two_real_classes(column: pd.Series) -> bool:
-    return len({label for label in texts(column) if not control_kind(label)} - NO_LABEL) > 1
+    labels = {label for label in set(texts(column)) - NO_LABEL if not control_kind(label)}
+    return len(labels) > 1 and set(map(str.casefold, labels)) != {"sample", "validate"}
 
 
-def _set_aside(matrix: Matrix, names: list[str]) -> Matrix:
+def _set_aside(matrix: Matrix, names: list[str], reason: str = "named in the call") -> Matrix:
     """Move the features of these names to the metadata, unless it has such a column."""
     wanted = [name for name in names if not find_name(name, matrix.samples.columns)]
     found = list(dict.fromkeys(filter(None, (find_name(n, matrix.x.columns) for n in wanted))))
@@ -138,6 +190,7 @@ def _set_aside(matrix: Matrix, names: list[str]) -> Matrix:
         x=matrix.x.drop(columns=found),
         features=matrix.features.drop(index=found),
         samples=pd.concat([matrix.samples, matrix.x[found]], axis=1),
+        reading=reassigned(matrix.reading, FEATURE, found, METADATA, reason),
     )
 
 
@@ -146,15 +199,19 @@ def _without_excluded(matrix: Matrix, exclude: list[str]) -> Matrix:
         return matrix
     matrix = _set_aside(matrix, exclude)
     known = [*matrix.samples.columns, *matrix.features.columns]
+    listed = set(matrix.reading["name"])
     rows = [name for name in exclude if name in matrix.x.index]
     unknown = [
         name
         for name in exclude
-        if name not in rows and not find_name(name, known) and standard_name(name) not in known
+        if name not in rows
+        and name not in listed
+        and not find_name(name, known)
+        and standard_name(name) not in known
     ]
     if unknown:
         raise InputError(f"exclude names no column, feature or sample: {listing(unknown)}.")
-    return replace(matrix, x=matrix.x.drop(index=rows), samples=matrix.samples.drop(index=rows))
+    return matrix.without(rows, SKIPPED, "named in exclude")
 
 
 def _without_recodings(matrix: Matrix, rows: np.ndarray, y: pd.Series) -> Matrix:
@@ -165,8 +222,4 @@ def _without_recodings(matrix: Matrix, rows: np.ndarray, y: pd.Series) -> Matrix
         return matrix
     names = list(matrix.x.columns[found])
     note = f"Not features, because they only recode the target: {listing(names, 20)}."
-    return _set_aside(matrix, names).noting(note)
-
-
-def _left_out(ids: pd.Index, how: str) -> list[str]:
-    return [f"{counted(len(ids), 'sample')} {how}: {listing(ids)}."] if len(ids) else []
+    return _set_aside(matrix, names, "it only recodes the target").noting(note)

@@ -10,26 +10,20 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import InputError, listing
-from metabo_r.core.text import NO_LABEL, as_text, name_key, texts
+from metabo_r.core.text import NO_LABEL, as_text, name_key, texts, words_of
 from metabo_r.io.cells import is_number
 from metabo_r.io.columns import LABEL_NAME
+from metabo_r.io.positive import chosen_levels, sounds_like_control, usual_order
 
 REST = "rest"
 
-_CONTROL_WORDS = re.compile(
-    r"\b(controls?|ctrls?|ctr|ctl|con|cont|hc|healthy|normal|wt|wild ?type|untreated|vehicle"
-    r"|placebo|sham|mock|baseline|before|pre|preop|reference|benign|unaffected|uninfected"
-    r"|negative|neg|no|none|not|non|false)\b|^non"
-)
-_CASE_WORDS = re.compile(
-    r"\b(cases?|diseased?|patients?|treated|treatment|tumou?r|cancer|malignant|mutant|mut|ko"
-    r"|knock ?out|affected|infected|exposed|sick|after|post|positive|pos|yes)\b"
-)
 # SQC is also squamous cell carcinoma.
 _QC = re.compile(
     r"\b(?!sqc)[a-z]{0,2}qcs?\b|\bqc ?pool|\bpool(ed)?qc|\bquality control"
-    r"|^(study )?pool(ed)?( samples?)?$"
+    r"|^qa$|^(study |total |master |sample )?pool(s|ed)?( samples?| pools?)?$"
 )
+_POOL = re.compile(r"\bpool(s|ed)?\b")
+_REFERENCE_MATERIAL = re.compile(r"(nist|srm|nist srm|biorec)( plasma| serum)?")
 _BLANK = re.compile(r"\b(blanks?|blk)\b(?! (control|group))|^zero sample$")
 _STANDARD = re.compile(r"(standard|std|calibra\w+|cal)\b")
 _TYPE_COLUMN = re.compile(r"(characteristics|factorvalue)?(sample|file|injection)?(type|role)")
@@ -55,15 +49,10 @@ def tidy_labels(values: Any) -> tuple[list[str], list[str]]:
 
 def control_kind(text: str) -> str:
     """``qc`` or ``blank`` if the text says so, else empty."""
-    words = _words(text)
+    words = words_of(text)
     if re.match(r"(non|not|no)\b", words):
         return ""
     return "blank" if _BLANK.search(words) else "qc" if _QC.search(words) else ""
-
-
-def sounds_like_control(label: str) -> bool:
-    """Whether a label holds a usual word for the control class."""
-    return bool(_CONTROL_WORDS.search(_words(label)))
 
 
 def control_kinds(samples: pd.DataFrame, y: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -85,25 +74,43 @@ def control_kinds(samples: pd.DataFrame, y: pd.Series) -> tuple[np.ndarray, np.n
             treated = np.array([cell.casefold() == "experimental blank" for cell in cells])
             hints[treated] = "blank"
             kinds = np.where((kinds == "") & ~treated, _kinds(cells), kinds)
-            words = np.array([_words(cell) for cell in cells])
+            words = np.array([words_of(cell) for cell in cells])
             if "sample" in words and name != y.name:
                 kinds[(kinds == "") & np.array([bool(_STANDARD.match(w)) for w in words])] = (
                     "standard"
                 )
+    for label, rows in y.groupby(y.to_numpy()).indices.items():
+        # A few "kidney pools" are QCs, as is a label that only injections named QC have.
+        if label and 3 * len(rows) <= len(y) and not sounds_like_control(label):
+            own = set(hints[rows]) if len(set(hints[rows])) == 1 else {""}
+            kind = "qc" if _POOL.search(words_of(label)) else own.pop()
+            kind = "standard" if _REFERENCE_MATERIAL.fullmatch(words_of(label)) else kind
+            kinds[rows] = np.where(kinds[rows] == "", kind, kinds[rows])
+    pooled = np.array([bool(_POOL.search(words_of(name))) for name in texts(samples["sample"])])
+    if 3 * pooled.sum() <= len(y):
+        hints[pooled & (hints == "")] = "qc"
     unlabelled = np.array([not label for label in labels])
     kinds = np.where((kinds == "") & unlabelled, hints, kinds)
     return kinds, (kinds == "") & (hints != "")
 
 
+def factor_levels(column: pd.Series, labels: pd.Series) -> list[str] | None:
+    """The ``labels`` that were made of a categorical, in its order, if someone chose that."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    codes = column.cat.codes[labels.index]
+    return chosen_levels(column, list(codes.groupby(labels).min().sort_values().index))
+
+
 def choose_classes(
-    labels: Sequence[str], classes: Any, positive: Any, target: str
+    labels: Sequence[str], classes: Any, positive: Any, target: str, levels: list[str] | None = None
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """The class of each label that is kept, and the classes with the positive one last."""
     sizes = Counter(labels)
     if classes is None:
         if positive is None:
             _check_not_continuous(sizes, target)
-        chosen = _usual_order(list(sizes))
+        chosen = levels or usual_order(list(sizes))
     else:
         chosen = [_find_label(label, sizes, target) for label in texts(classes)]
         if len(set(chosen)) < max(2, len(chosen)):
@@ -133,21 +140,9 @@ def _label(text: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", text)
 
 
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).casefold()))
-
-
 def _kinds(cells: Sequence[str]) -> np.ndarray:
     found = {cell: control_kind(cell) for cell in set(cells)}
     return np.array([found[cell] for cell in cells], dtype=object)
-
-
-def _usual_order(labels: list[str]) -> list[str]:
-    def rank(label: str) -> tuple[int, bool, str]:
-        side = -1 if sounds_like_control(label) else 1 if _CASE_WORDS.search(_words(label)) else 0
-        return side, len(labels) == 2 and label in ("1", "TRUE"), label
-
-    return sorted(labels, key=rank)
 
 
 def _find_label(wanted: str, sizes: Counter[str], target: str) -> str:

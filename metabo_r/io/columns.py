@@ -14,8 +14,14 @@ _ID = "(id|no|nr|num|number|code|name|index)?"
 LABEL_NAME = re.compile(
     r"(sample|study)?(class|group|label|condition|phenotype)(e?s)?|target|outcome|diagnosis"
 )
-SUBJECT_NAME = re.compile(rf"(subject|patient|participant|individual|donor|animal|mouse|rat){_ID}")
-BATCH_NAME = re.compile(rf"(analytical|run|ms)?(batch|plate){_ID}")
+SUBJECT_NAME = re.compile(
+    r"(study)?(subject|subj|patient|participant|person|individual|volunteer|proband|donor|animal"
+    rf"|mouse|rat|pig|cow|dog|horse|sheep|monkey)({_ID}|identifier)|pid|(pat|pt|indiv)id"
+)
+BATCH_NAME = re.compile(
+    r"(analytical|analysis|run|(lc|gc)?(ms)?|nmr|extraction|injection|acquisition|measurement"
+    rf"|sample|prep(aration)?|processing|assay|kit)(batch|plate)({_ID}|barcode|label)"
+)
 ORDER_NAME = re.compile(
     r"(inj|injection|run|acquisition|analysis|analytical|measurement)?(order|sequence)"
     r"|(inj|injection)(no|nr|num|number|index)?|run(no|nr|num|number|index)"

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import InputError, listing
-from metabo_r.core.text import as_text, match_ids, texts
+from metabo_r.core.text import as_text, find_name, match_ids, texts
 from metabo_r.data.dataset import Dataset
-from metabo_r.io.building import build_dataset
+from metabo_r.io.building import GUESS, build_dataset
 from metabo_r.io.cells import (
     TEXT,
     Numbers,
@@ -19,6 +19,7 @@ from metabo_r.io.cells import (
     parse_numbers,
 )
 from metabo_r.io.columns import id_column, is_id_name, metadata_columns
+from metabo_r.io.design import Choice, column_names
 from metabo_r.io.matrix import Matrix, make_matrix, with_annotations, with_metadata
 
 
@@ -36,6 +37,8 @@ def as_dataset(
     features: pd.DataFrame | None = None,
     samples: pd.DataFrame | None = None,
     exclude: Any = None,
+    measurements: Any = None,
+    log_base: float | None = None,
 ) -> Dataset:
     """Make a data set from values in memory.
 
@@ -48,13 +51,15 @@ def as_dataset(
     y, subject, batch, order
         The name of a column of ``x``, of its metadata or of ``samples``; or a vector. A Series
         aligns by id and anything else by position. With no ``y`` the samples are unlabelled, for
-        `predict`; a `Dataset` keeps what is not given.
+        `predict`; a `Dataset` keeps what is not given. A categorical ``y`` that is ordered, or
+        whose levels are not simply sorted, gives the order of the classes. A column that plainly
+        is the subject, the batch or the order is used without being named; False turns that off.
     covariates
         Column names, a DataFrame, a mapping of vectors, or one vector.
     features, samples
         Tables of feature annotations and of sample metadata, joined by the ids in their index or
         in a column. A table with no ids and a default index goes by position.
-    classes, positive, subject_pattern, exclude
+    classes, positive, subject_pattern, exclude, measurements, log_base
         As in `read_dataset`.
 
     Returns
@@ -65,7 +70,8 @@ def as_dataset(
         covariates = _covariate_vectors(covariates)
     elif covariates is not None:
         raise InputError(f"covariates must be column names or a table, got {covariates!r}.")
-    named = [name for name in (y, subject, batch, order) if isinstance(name, str)]
+    named = [y] if isinstance(y, str) else []
+    named += [name for choice in (subject, batch, order) for name in column_names(choice)]
     named += [*texts(exclude), *(covariates if isinstance(covariates, list) else [])]
     if isinstance(y, pd.Series) and isinstance(y.name, str):
         named.append(y.name)
@@ -76,46 +82,84 @@ def as_dataset(
         matrix = with_metadata(matrix, _with_ids(samples, matrix.given_ids, "samples"))
     if features is not None:
         matrix = with_annotations(matrix, _with_ids(features, list(matrix.x.columns), "features"))
+    design: dict[str, Choice] = {
+        option: False if choice is False else _aligned(choice, matrix, index, option)
+        for option, choice in (("subject", subject), ("batch", batch), ("order", order))
+    }
+    target = _aligned(y, matrix, index, "y")
     if isinstance(x, Dataset):
         if y is None and classes is None and len(x.classes) > 1:
             classes = x.classes
-        y = x.y if y is None else y
-        subject = x.subject if subject is None and subject_pattern is None else subject
-        batch, order = x.batch if batch is None else batch, x.order if order is None else order
+        elif y is not None or classes is not None:
+            matrix = _unsaid(matrix, GUESS)
+        matrix = matrix if positive is None else _unsaid(matrix, GUESS)
+        target = x.y if y is None else target
+        for option, choice in design.items():
+            if choice is None and not (option == "subject" and subject_pattern is not None):
+                design[option] = _kept_design(x, option, target)
+            if design[option] is None or choice is not None:
+                matrix = _unsaid(matrix, f"{option}=False turns that off.")
         if covariates is None and x.covariates is not None:
             covariates = dict(x.covariates.items())
+        log_base = x.log_base if log_base is None else log_base
     if isinstance(covariates, dict):
         covariates = pd.DataFrame(
             {name: _aligned(item, matrix, index, "covariates") for name, item in covariates.items()}
         )
     data = build_dataset(
-        matrix,
-        target=_aligned(y, matrix, index, "y"),
+        _with_controls(matrix, x) if isinstance(x, Dataset) else matrix,
+        target=target,
         classes=classes,
         positive=positive,
-        subject=_aligned(subject, matrix, index, "subject"),
+        subject=design["subject"],
         subject_pattern=subject_pattern,
-        batch=_aligned(batch, matrix, index, "batch"),
-        order=_aligned(order, matrix, index, "order"),
+        batch=design["batch"],
+        order=design["order"],
         covariates=covariates,
         exclude=exclude,
+        log_base=log_base,
     )
-    if not isinstance(x, Dataset):
-        return data
+    return replace(data, correction=x.correction) if isinstance(x, Dataset) else data
+
+
+def _unsaid(matrix: Matrix, ending: str) -> Matrix:
+    """Without the note on a choice that is being made again."""
+    return replace(matrix, notes=tuple(note for note in matrix.notes if not note.endswith(ending)))
+
+
+def _kept_design(data: Dataset, option: str, target: str | pd.Series | None) -> Choice:
+    """A data set's subject, batch or order, unless that column has become the target."""
+    column = getattr(data, option)
+    if option in data.switched_off:
+        return False
+    if column is None or (isinstance(target, str) and find_name(target, texts(column.name))):
+        return None
+    controls = getattr(data, f"control_{option}", None)
+    return column if controls is None else pd.concat([column, controls]).rename(column.name)
+
+
+def _with_controls(matrix: Matrix, data: Dataset) -> Matrix:
+    ids = data.controls.index
+    if ids.empty:
+        return matrix
+    known = (
+        pd.DataFrame({"sample": ids}, ids) if data.control_samples is None else data.control_samples
+    )
+    samples = pd.concat([matrix.samples, known.dropna(axis=1, how="all")])
     return replace(
-        data,
-        controls=pd.concat([x.controls[data.x.columns], data.controls]),
-        control_kinds=pd.concat([x.control_kinds, data.control_kinds]),
+        matrix,
+        x=pd.concat([matrix.x, data.controls[matrix.x.columns]]),
+        samples=samples[matrix.samples.columns],
+        control_kinds=data.control_kinds,
     )
 
 
 def _as_matrix(x: Any, named: list[str]) -> tuple[Matrix, pd.Index]:
     """The matrix, and the index that its rows had."""
     if isinstance(x, Dataset):
-        # Advice on unused columns is given again if it still holds.
-        notes = tuple(note for note in x.notes if " is not used. " not in note)
         samples = x.samples.loc[x.x.index]
-        return Matrix(x=x.x, samples=samples, features=x.features, notes=notes), x.x.index
+        matrix = Matrix(x=x.x, samples=samples, features=x.features, reading=x.reading)
+        return matrix.noting(*x.notes), x.x.index
     if isinstance(x, pd.DataFrame):
         return _frame_matrix(x, named), x.index
     if hasattr(x, "obs") and hasattr(x, "var"):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.text import NO_LABEL, match_ids, name_key, texts, unique_names
+from metabo_r.data.dataset import reading_table
+from metabo_r.io.account import SAMPLE, reassigned
 from metabo_r.io.annotations import feature_table
 from metabo_r.io.columns import INDEX_NAME, ORDER_NAME, is_id_name
 
@@ -24,6 +26,7 @@ class Matrix:
     ``x``, ``samples`` and ``features`` are shaped as in `Dataset`. ``factors`` are the columns
     that the format itself declares as groupings, and ``subject`` the one it declares as the
     subject. ``hand_made`` says that columns of other kinds may hide among the features.
+    ``control_kinds`` are those of injections already known to be controls.
     """
 
     x: pd.DataFrame
@@ -32,7 +35,17 @@ class Matrix:
     factors: tuple[str, ...] = ()
     subject: str | None = None
     hand_made: bool = False
+    control_kinds: pd.Series | None = None
+    reading: pd.DataFrame = field(default_factory=reading_table)
     notes: tuple[str, ...] = ()
+
+    def without(self, ids: Sequence[str], role: str, reason: str) -> "Matrix":
+        """Without these samples, which get another role."""
+        if not len(ids):
+            return self
+        reading = reassigned(self.reading, SAMPLE, ids, role, reason)
+        x, samples = self.x.drop(index=ids), self.samples.drop(index=ids)
+        return replace(self, x=x, samples=samples, reading=reading)
 
     def noting(self, *notes: str) -> "Matrix":
         return replace(self, notes=(*self.notes, *notes))

@@ -1,4 +1,4 @@
-"""Metadata columns as the design of a study: subjects, batches, order and covariates."""
+"""Metadata columns: found by name, typed, and taken as covariates."""
 
 import re
 from contextlib import suppress
@@ -7,11 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import InputError, counted, listing
+from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import NO_LABEL, find_name, name_key, texts, unique_names
 from metabo_r.io.cells import TEXT, check_no_text, decimal_mark, is_number, parse_numbers
 from metabo_r.io.classes import tidy_labels
-from metabo_r.io.columns import ORDER_NAME
 from metabo_r.io.matrix import GIVEN_ID, Matrix
 
 # The name of a metadata column, or values indexed like the matrix.
@@ -39,79 +38,6 @@ def metadata_column(matrix: Matrix, column: Column, option: str) -> pd.Series | 
     return matrix.samples[name]
 
 
-def complete_text(column: pd.Series | None, option: str) -> pd.Series | None:
-    if column is None:
-        return None
-    column = pd.Series(texts(column), column.index, name=column.name)
-    if (absent := column.isin(NO_LABEL)).any():
-        raise InputError(
-            f"{option} is missing for {counted(absent.sum(), 'sample')}: "
-            f"{listing(column.index[absent])}. Fill it in, or leave them out with exclude=."
-        )
-    return column
-
-
-def subjects_of(
-    matrix: Matrix, subject: Column, pattern: str | None, y: pd.Series
-) -> tuple[pd.Series | None, list[str]]:
-    if pattern is not None:
-        if subject is not None:
-            raise InputError("Give subject or subject_pattern, not both.")
-        return _subjects_from_ids(matrix, pattern), []
-    if subject is not None:
-        return complete_text(metadata_column(matrix, subject, "subject"), "subject"), []
-    name = matrix.subject or GIVEN_ID
-    if name not in matrix.samples:
-        return None, []
-    declared = pd.Series(texts(matrix.samples[name]), matrix.samples.index, name="subject")
-    declared = declared.mask(declared == "", matrix.samples["sample"])
-    # An id that recurs with another label, or stands for a whole class, is a reused name.
-    reused = y.groupby(declared).nunique().max() > 1 or declared.nunique() == y.nunique()
-    if declared.is_unique or (name == GIVEN_ID and reused):
-        return None, []
-    return declared, [f"Samples with the same {name!r} count as one subject."]
-
-
-def _subjects_from_ids(matrix: Matrix, pattern: str) -> pd.Series:
-    try:
-        expression = re.compile(pattern)
-    except (re.error, TypeError) as error:
-        raise InputError(f"subject_pattern is not a regular expression: {error}.") from None
-    matches = map(expression.search, matrix.given_ids)
-    found = [match and match[min(1, expression.groups)] for match in matches]
-    subjects = pd.Series(found, matrix.samples.index, name="subject")
-    if not all(found):
-        failed = [name for name, part in zip(subjects.index, found, strict=True) if not part]
-        raise InputError(
-            f"subject_pattern {pattern!r} finds no subject in {listing(failed)}. It must match "
-            "every sample id, with the subject in its first pair of brackets."
-        )
-    return subjects
-
-
-def unused_design(matrix: Matrix, option: str, pattern: re.Pattern, target: Any) -> list[str]:
-    return [
-        f"The column {name!r} is not used. If it is the {option}, give {option}={name!r}."
-        for name, column in matrix.samples.items()
-        if name != target
-        and pattern.fullmatch(inner_key(name))
-        and 1 < column.nunique() < len(column)
-    ][:1]
-
-
-def order_of(matrix: Matrix, order: Column) -> pd.Series | None:
-    column = metadata_column(matrix, order, "order")
-    if column is None:
-        named = [name for name in matrix.samples if ORDER_NAME.fullmatch(inner_key(name))]
-        typed = (_typed(matrix.samples[name]) for name in named)
-        return next((found for found in typed if found.dtype == float and found.is_unique), None)
-    if _typed(column).dtype != float:
-        times = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
-        if times.notna().all():
-            return times.rank()
-    return _numbers(column, "order")
-
-
 def covariates_of(
     matrix: Matrix, covariates: list[str] | pd.DataFrame | None, target: Any
 ) -> pd.DataFrame | None:
@@ -134,14 +60,14 @@ def covariates_of(
         labels = pd.Series(
             [c or None for c in tidy_labels(cells)[0]], column.index, name=column.name
         )
-        columns.append(_numbers(column, "The covariate") if numeric else labels)
+        columns.append(numbers_of(column, "The covariate") if numeric else labels)
     if not columns:
         return None
     names = unique_names(texts([column.name for column in columns]), "covariate ")
     return pd.concat(columns, axis=1).set_axis(names, axis=1)
 
 
-def _numbers(column: pd.Series, what: str) -> pd.Series:
+def numbers_of(column: pd.Series, what: str) -> pd.Series:
     def where(_: int, row: int) -> str:
         return f"{what} {column.name or ''!r}, for sample {column.index[row]!r},"
 
@@ -151,7 +77,7 @@ def _numbers(column: pd.Series, what: str) -> pd.Series:
     return pd.Series(numbers.values[0], column.index, name=column.name)
 
 
-def _typed(column: pd.Series) -> pd.Series:
+def typed_column(column: pd.Series) -> pd.Series:
     """Text as numbers where that loses nothing, and with empty cells as missing."""
     if not pd.api.types.is_string_dtype(column.dtype):
         return column.astype(float) if pd.api.types.is_integer_dtype(column.dtype) else column
@@ -159,7 +85,7 @@ def _typed(column: pd.Series) -> pd.Series:
     present = set(filter(None, cells))
     if present and all(is_number(c) and not re.match(r"0\d|\d{16}", c) for c in present):
         with suppress(InputError):  # an unproved decimal mark stays text
-            numbers = _numbers(column, "")
+            numbers = numbers_of(column, "")
             if numbers.nunique() == len(present):
                 return numbers
     return pd.Series(cells, column.index, name=column.name, dtype=None if present else object)
@@ -167,5 +93,5 @@ def _typed(column: pd.Series) -> pd.Series:
 
 def typed_table(table: pd.DataFrame) -> pd.DataFrame:
     as_is = (table.columns[0], GIVEN_ID, "name")
-    columns = {name: table[name] if name in as_is else _typed(table[name]) for name in table}
+    columns = {name: table[name] if name in as_is else typed_column(table[name]) for name in table}
     return pd.DataFrame(columns)

@@ -20,7 +20,7 @@ from metabo_r.io.annotations import (
     standard_name,
 )
 from metabo_r.io.cells import Numbers, is_number, is_word
-from metabo_r.io.classes import control_kind, sounds_like_control
+from metabo_r.io.classes import control_kind
 from metabo_r.io.columns import (
     LABEL_NAME,
     id_column,
@@ -29,6 +29,7 @@ from metabo_r.io.columns import (
     metadata_columns,
 )
 from metabo_r.io.matrix import Matrix, make_matrix
+from metabo_r.io.positive import sounds_like_control
 from metabo_r.io.source import Hints, matching_line
 from metabo_r.io.table import Grid
 

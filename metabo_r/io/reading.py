@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from metabo_r.core.files import PathLike
 from metabo_r.core.text import texts
 from metabo_r.data.dataset import Dataset
 from metabo_r.io.building import build_dataset, obvious_target
+from metabo_r.io.design import column_names
 from metabo_r.io.matrix import Matrix, with_annotations, with_metadata
 from metabo_r.io.plain import IN_COLUMNS, IN_ROWS, with_prefixes
 from metabo_r.io.recognition import open_source
@@ -27,15 +28,18 @@ def read_dataset(
     positive: Any = None,
     samples: PathLike | pd.DataFrame | None = None,
     assay: str | list[str] | None = None,
-    subject: str | None = None,
+    subject: str | Literal[False] | None = None,
     subject_pattern: str | None = None,
-    batch: str | None = None,
-    order: str | None = None,
+    batch: str | Literal[False] | None = None,
+    order: str | Literal[False] | None = None,
     covariates: str | list[str] | None = None,
     exclude: str | list[str] | None = None,
     features: PathLike | pd.DataFrame | None = None,
     orientation: str | None = None,
     decimal: str | None = None,
+    measurements: Any = None,
+    encoding: str | None = None,
+    log_base: float | None = None,
 ) -> Dataset:
     """Read a feature table, an instrument software's export or a repository's study.
 
@@ -52,7 +56,7 @@ def read_dataset(
         The classes to keep, with the control first and the positive class last.
     positive
         The case class. With more than two classes, it is compared with the rest. By default the
-        usual control and case words decide, then 1 or TRUE, then the last label by code point.
+        usual control and case words decide, then 1 or TRUE, then the last in natural order.
     samples, features
         Separate tables of sample metadata and feature annotations, as files or DataFrames. They
         are joined by id.
@@ -60,7 +64,9 @@ def read_dataset(
         Which matrix to read, where the source has several: its name or a telling part of it. A
         list joins matrices by sample.
     subject, batch, order, covariates
-        The metadata columns of the study's design. ``order`` is the order of injection.
+        The metadata columns of the study's design. ``order`` is the order of injection. A
+        column that plainly is the subject, the batch or the order is used without being named;
+        False turns that off. ``"Group+Mouse"`` combines two columns.
     subject_pattern
         A regular expression that finds the subject in each sample id: its first group if it has
         one, or else the whole match.
@@ -70,20 +76,28 @@ def read_dataset(
         ``"samples_in_rows"`` or ``"samples_in_columns"``, for a plain table that does not show it.
     decimal
         ``"."`` or ``","``, for numbers that do not show it.
+    measurements
+        Which columns or rows are the features: names, a range such as ``"Alanine:Valine"`` or
+        ``"5:120"``, or a pattern such as ``"PC*"`` or ``"^M[0-9]"``. Where samples are in columns,
+        it can name those columns instead.
+    encoding
+        The encoding of text that is not Unicode, such as ``"gbk"`` or ``"cp1252"``.
+    log_base
+        The base, if the values are logarithms already.
 
     Returns
     -------
     Dataset
         Every feature, in the file's order. QC and blank injections are in ``controls``, and
-        ``notes`` says what was assumed or left out.
+        ``reading`` gives the role of every row and column, and ``notes`` what was assumed.
     """
-    for option, value in (("subject", subject), ("batch", batch), ("order", order)):
-        if not isinstance(value, str | None):
-            raise InputError(f"{option} must be the name of one column, got {value!r}.")
-    if not (isinstance(target, str | None) or target is False):
-        raise InputError(f"target must be the name of one column, or False, got {target!r}.")
+    given = {"target": target, "subject": subject, "batch": batch, "order": order}
+    for option, value in given.items():
+        if not (isinstance(value, str | None) or value is False):
+            raise InputError(f"{option} must be the name of one column, or False, got {value!r}.")
     column = target if isinstance(target, str) else None
-    named = [*filter(None, (column, subject, batch, order)), *texts(covariates), *texts(exclude)]
+    named = [*texts(column), *(name for k in (subject, batch, order) for name in column_names(k))]
+    named += [*texts(covariates), *texts(exclude)]
     matrix = read_matrix(
         source,
         samples=samples,
@@ -92,6 +106,8 @@ def read_dataset(
         named=named,
         orientation=orientation,
         decimal=decimal,
+        measurements=measurements,
+        encoding=encoding,
     )
     if target is None and (column := obvious_target(matrix, named)):
         matrix = matrix.noting(f"The classes were taken from {column!r}.")
@@ -106,6 +122,7 @@ def read_dataset(
         order=order,
         covariates=texts(covariates),
         exclude=exclude,
+        log_base=log_base,
     )
 
 
@@ -123,6 +140,8 @@ def read_matrix(
     named: list[str] | None = None,
     orientation: str | None = None,
     decimal: str | None = None,
+    measurements: Any = None,
+    encoding: str | None = None,
 ) -> Matrix:
     """Everything that `read_dataset` reads, before a target is chosen.
 
@@ -139,6 +158,8 @@ def read_matrix(
         sample_ids=possible_ids(metadata),
         orientation=orientation,
         decimal=decimal,
+        measurements=measurements,
+        encoding=encoding,
     )
     matrix = open_source(path, hints).matrix(assay)
     if annotations is not None:

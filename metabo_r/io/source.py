@@ -24,6 +24,8 @@ class Hints:
     sample_ids: frozenset[str] = frozenset()  # whatever in the sample table may be an id
     orientation: str | None = None
     decimal: str | None = None
+    measurements: Any = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)

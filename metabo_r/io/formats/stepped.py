@@ -9,7 +9,7 @@ import pandas as pd
 from metabo_r.core.text import name_key
 from metabo_r.io.annotations import describes_features, is_annotation_name, standard_name
 from metabo_r.io.cells import is_number, is_word
-from metabo_r.io.columns import is_id_name
+from metabo_r.io.columns import is_id_name, is_metadata_name
 from metabo_r.io.matrix import Matrix
 from metabo_r.io.source import Hints, Source, export_matrix, matching_line
 from metabo_r.io.table import Grid
@@ -39,9 +39,11 @@ def _step(grid: Grid) -> tuple[list[int], int, int] | None:
     # Under a header with an empty corner there are numbers; under a step there is a header.
     titles = [cell for cell in grid.row(header)[: corner + 1] if cell]
     about_features = any(describes_features(t) or is_annotation_name(t) for t in titles)
+    steps = [row for row in range(indented[0], header) if starts[row] == corner]
+    about_samples = sum(map(is_metadata_name, grid.cells[steps, corner].tolist())) > 1
+    about_features |= about_samples and not any(map(is_id_name, titles))
     if len(titles) < 2 or not about_features or not all(map(is_word, titles)):
         return None
-    steps = [row for row in range(indented[0], header) if starts[row] == corner]
     title, below = grid.row(header)[corner], grid.cells[header + 1 :, corner].tolist()
     is_sample = not is_annotation_name(title) and 2 * sum(map(is_number, below)) > len(below)
     return steps, header, corner - 1 if is_sample and title else corner  # rows with no titles
@@ -69,11 +71,16 @@ def _matrix(grid: Grid, steps: list[int], header: int, corner: int, hints: Hints
     # Metabolon's corner cell names both its row and its column: "Group     HMDB".
     both = re.split(r"\s{2,}|^(?i:(group))\s+", table.row(0)[corner])
     titles = [next(filter(None, both), "Group"), *above[:, corner].tolist()]
-    distinct = [k for k, line in enumerate(lines.tolist()) if len(set(line) - {""}) == len(line)]
+    variety = [len(set(line) - {""}) / len(line) for line in lines.tolist()]
+    distinct = [k for k, share in enumerate(variety) if share == 1]
     ids = matching_line(lines, hints)
     if ids is None:
-        ids = min(distinct, key=lambda k: k > 0 and not is_id_name(titles[k]), default=0)
-    others = [k for k in range(len(lines)) if k != ids and (k or k not in distinct)]
+        # QCs often share one name, and a row of numbers that never repeat is rather the order.
+        named = [k for k in range(len(lines)) if k == 0 or is_id_name(titles[k])]
+        worded = [k for k, line in enumerate(lines.tolist()) if any(map(is_word, line))]
+        varied = [k for k in [*named, *worded] if variety[k] > 0.5]
+        ids = next(iter([k for k in named if k in distinct] or varied or distinct), 0)
+    others = [k for k in range(len(lines)) if k != ids and (k or 0 < variety[k] < 1)]
     metadata = pd.DataFrame(lines[others].T.astype(object), columns=[titles[k] for k in others])
     first = table.cells[1:, 0].tolist()
     return export_matrix(

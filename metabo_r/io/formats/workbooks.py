@@ -50,7 +50,10 @@ def read_workbook(
 
 
 def _has_numbers(grid: Grid) -> bool:
-    return any(map(is_number, grid.cells[-200:, -200:].ravel().tolist()))
+    """Whether the fullest rows hold more than a stray number, as a sheet of remarks may."""
+    rows = grid.cells[np.argsort(-grid.filled, kind="stable")[:200], -200:].tolist()
+    counts = [sum(map(is_number, row)) for row in rows]
+    return max(counts) > 1 or 2 * sum(counts) > len(rows)
 
 
 def _described(read: Callable[[], Matrix], metadata: pd.DataFrame) -> Matrix:

@@ -15,8 +15,8 @@ from metabo_r.core.text import find_name, texts
 from metabo_r.data.dataset import Dataset
 from metabo_r.io.building import build_dataset
 from metabo_r.io.classes import choose_classes
-from metabo_r.prepare.neighbours import nearest_samples
-from metabo_r.prepare.replicates import subjects_in_ids
+from metabo_r.io.conversion import as_dataset
+from metabo_r.io.design import choose_design
 from metabo_r.prepare.study import FEWEST_SUBJECTS
 from metabo_r.workflows.collection import variables as columns
 from metabo_r.workflows.collection.description import describe
@@ -229,13 +229,12 @@ class _Design:
     @classmethod
     def of(cls, assay: Assay) -> "_Design":
         given, matrix = assay.given, assay.matrix
-        subject, batch = (None, None) if given is None else (given.subject, given.batch)
-        return cls(
-            assay,
-            columns.subject_column(matrix) if subject is None else subject,
-            columns.batch_column(matrix) if batch is None else batch,
-            columns.control_injections(matrix),
-        )
+        controls = columns.control_injections(matrix)
+        if given is not None:
+            found = as_dataset(given)
+            return cls(assay, found.subject, found.batch, controls)
+        design = choose_design(matrix, pd.Series("", matrix.x.index[~controls]))
+        return cls(assay, design.subject, design.batch, controls)
 
     def role(self, name: str) -> str | None:
         """Why a column is no phenotype, if it is none."""
@@ -249,33 +248,17 @@ class _Design:
 
     def labelled(self, labels: pd.Series) -> Dataset:
         given = self.assay.given
-        # The column that was chosen as the question cannot also be its design.
-        subject, batch = (
-            None if column is None or (column.name and column.name == labels.name) else column
-            for column in (self.subject, self.batch)
-        )
         if given is not None and labels is given.y:
-            return replace(
-                given,
-                subject=subject if given.subject is None else given.subject,
-                batch=batch if given.batch is None else given.batch,
-            )
+            return as_dataset(given)
+        if given is not None:
+            covariates = given.covariates
+            if covariates is not None:
+                covariates = covariates.drop(columns=labels.name, errors="ignore")
+                given = replace(given, covariates=None if covariates.empty else covariates)
+            return as_dataset(given, str(labels.name))
         labels = columns.labels_of(labels)
         stray = self.controls & ~columns.names_control(labels)
-        data = build_dataset(
-            self.assay.matrix, target=labels.mask(stray, ""), subject=subject, batch=batch
-        )
-        if given is None:
-            return data
-        covariates = given.covariates
-        if covariates is not None:
-            covariates = covariates.loc[data.x.index].drop(columns=labels.name, errors="ignore")
-        return replace(
-            data,
-            controls=given.controls,
-            control_kinds=given.control_kinds,
-            covariates=None if covariates is None or covariates.empty else covariates,
-        )
+        return build_dataset(self.assay.matrix, target=labels.mask(stray, ""))
 
 
 def _two_classes(data: Dataset, contrast: columns.Contrast, keep_order: bool) -> Dataset:
@@ -296,13 +279,6 @@ def _sides(data: Dataset) -> list[frozenset[str]]:
 
 
 def _task(name: str, study: str, assay: str, variable: str, data: Dataset) -> Task:
-    if data.subject is None:
-        y = np.asarray(data.y == data.positive, dtype=np.int64)
-        codes = subjects_in_ids(
-            nearest_samples(data.x.to_numpy()), y, data.x.index.to_numpy(dtype=object)
-        )
-        if codes is not None:
-            data = replace(data, subject=pd.Series(texts(codes), data.x.index, name="sample ids"))
     origins = [
         "" if column is None else str(column.name or role)
         for role, column in (("subject", data.subject), ("batch", data.batch))

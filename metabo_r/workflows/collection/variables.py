@@ -9,10 +9,9 @@ import pandas as pd
 from metabo_r.core.text import name_key
 from metabo_r.io.cells import is_number
 from metabo_r.io.classes import control_kind, tidy_labels
-from metabo_r.io.columns import BATCH_NAME, ORDER_NAME, SUBJECT_NAME
-from metabo_r.io.matrix import GIVEN_ID, Matrix, is_id_name
+from metabo_r.io.columns import BATCH_NAME, ORDER_NAME
+from metabo_r.io.matrix import GIVEN_ID, Matrix
 from metabo_r.io.metadata import inner_key
-from metabo_r.prepare.study import FEWEST_SUBJECTS
 
 _ISA_KIND = re.compile(r"(parametervalue|comment).*|label|date|performer|materialtype")
 _ACQUISITION = re.compile(
@@ -88,42 +87,3 @@ def control_injections(matrix: Matrix) -> np.ndarray:
 
 def names_control(labels: pd.Series) -> np.ndarray:
     return labels.isin([label for label in set(labels) if control_kind(label)]).to_numpy()
-
-
-def subject_column(matrix: Matrix) -> pd.Series | None:
-    """Who each sample is from, where a column shows that subjects were measured repeatedly."""
-    samples = matrix.samples
-    columns = {name: labels_of(samples[name]) for name in variable_names(matrix)}
-    # With no stated subject, repeated injections of a sample still belong together.
-    own = labels_of(samples[matrix.subject]) if matrix.subject else samples["sample"]
-    own = "sample " + own.mask(own == "", samples["sample"])
-    found = []
-    for name, labels in columns.items():
-        key, stated = inner_key(name), labels[labels != ""]
-        if stated.is_unique or name == matrix.subject:
-            continue
-        if SUBJECT_NAME.fullmatch(key):
-            is_subject = stated.nunique() > 2  # "Patient" can hold yes and no
-        else:  # these often hold the tissue or the group instead
-            is_subject = (
-                (key == "sourcename" or is_id_name(key))
-                and stated.nunique() >= FEWEST_SUBJECTS
-                and not any(_recodes(labels, columns[f]) for f in matrix.factors if f != name)
-            )
-        if is_subject:
-            found.append(labels.mask(labels == "", own))
-    coarser = [labels for labels in found if labels.nunique() <= own.nunique()]
-    return min(coarser, key=pd.Series.nunique, default=None)
-
-
-def batch_column(matrix: Matrix) -> pd.Series | None:
-    for name in variable_names(matrix):
-        if BATCH_NAME.fullmatch(inner_key(name)):
-            labels = labels_of(matrix.samples[name])
-            if 1 < labels[labels != ""].nunique() <= len(labels) / 2:
-                return labels.mask(labels == "", "unknown")
-    return None
-
-
-def _recodes(first: pd.Series, second: pd.Series) -> bool:
-    return first.nunique() == second.nunique() == len(set(zip(first, second, strict=True)))

@@ -103,7 +103,7 @@ def test_repeated_measurements_of_a_subject_do_not_become_a_signal(tmp_path):
         seed=1,
         jobs=1,
     ).tasks
-    assert list(tasks["subject"]) == ["", "Donor", "sample ids"]
+    assert list(tasks["subject"]) == ["", "Donor", ""]
     assert list(tasks["verdict"] == "none") == [False, True, True]
 
 
