@@ -12,7 +12,10 @@ mirror <- function(name, frame = rlang::caller_env()) {
   if (length(absent) > 0) {
     abort_input("{.arg {absent}} {?is/are} absent but must be supplied.", frame)
   }
-  call_core(name, arguments, frame)
+  if (name == "run_app") {
+    reticulate::py_require(requirements$app)
+  }
+  call_core(name, without_formula(arguments, formals(rlang::frame_fn(frame)), frame), frame)
 }
 
 call_core <- function(name, arguments, call) {
@@ -133,7 +136,8 @@ abort_input <- function(message, call, env = rlang::caller_env()) {
 abort_python <- function(error, call) {
   # Reported as it stands: cli would read braces in a user's text as code, and rewrap it.
   if (inherits(error, "metabo_r.core.errors.InputError")) {
-    rlang::abort(reticulate::py_str(error), "metabor_error", call = call, use_cli_format = FALSE)
+    text <- reticulate::py_to_r(bridge()$in_r_words(reticulate::py_str(error)))
+    rlang::abort(text, "metabor_error", call = call, use_cli_format = FALSE)
   }
   cli::cli_abort(
     c(

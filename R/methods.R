@@ -1,14 +1,6 @@
-#' Results and their methods
-#'
+#' @section In R:
 #' A result is a list of tibbles and vectors with the field names that it has in Python. It holds
 #' no Python object, so [saveRDS()] works, and the methods here need no Python.
-#'
-#' Beside its own fields, every result has:
-#' * `classes`: the labels, with the control first and the positive class last.
-#' * `positive`: the class taken as the case; `NULL` with more than two classes.
-#' * `settings`, `seed`, `version`: what is needed to repeat it.
-#' * `notes`: what the analysis noticed or changed.
-#'
 #' @param x,object A result or a data set.
 #' @param table The field that holds the table; by default the main one, such as `features`.
 #' @param ... Not used.

@@ -63,7 +63,7 @@ start_core <- function() {
   if (core$`__version__` != version) {
     stop("This session has already imported metabo_r ", core$`__version__`, ", not ", version, ".")
   }
-  reticulate::import("metabo_r.workflows.forest.sammon")$use_r_session(compile_r)
+  reticulate::import("metabo_r.r_bridge")$use_r_session(compile_r)
   reticulate::import("metabo_r.r_bridge", convert = FALSE)
 }
 

@@ -1,7 +1,9 @@
 """The ``metabo-r`` command. It imports the analyses only once it has work, so help is instant."""
 
+import inspect
 import io
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +11,7 @@ import typer
 
 import metabo_r
 from metabo_r.core.errors import InputError
+from metabo_r.core.options import REQUIRED, SHARED, Option, options_of
 
 app = typer.Typer(
     add_completion=False,
@@ -17,31 +20,79 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_READING = (
-    *("target", "classes", "positive", "samples", "features", "assay", "subject"),
-    *("subject_pattern", "batch", "order", "covariates", "exclude", "orientation", "decimal"),
-)
-_PREPARATION = (
-    *("max_missing", "impute", "normalize", "log", "scale", "max_qc_rsd", "min_blank_ratio"),
-)
-_ANALYSIS = (
-    *("protocol", "workflows", "models", "splits", "trials", "trees", "permutations", "repeats"),
-    "seed",
-)
+_ONE_VALUE = {
+    "PathLike": (str, "PATH"),
+    "float": (float, "NUMBER"),
+    "int": (int, "N"),
+    "str": (str, "TEXT"),
+}
+_WITH_COMMAS = ("workflows", "models", "classes")
 
 
-def _option(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=False)
+def _option(text: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
-Jobs = Annotated[int | None, _option("Threads. [default: all cores]", "N")]
-Protocol = Annotated[str | None, _option("nested (default) or published.", "NAME")]
-Models = Annotated[
-    list[str] | None, _option("Such as plsda,forest. [default: all twelve]", "NAMES")
-]
-Splits = Annotated[int | None, _option("Outer folds. [default: 8]", "N")]
-Trials = Annotated[int | None, _option("Settings tried per model. [default: 50]", "N")]
-Bars = Annotated[bool, typer.Option(help="Show progress bars.")]
+def _flags(option: Option) -> dict[str, Any]:
+    """The annotations, by parameter, that give an option its flags. A function gets none."""
+    name, types, text = option.name, option.types - {"None"}, option.plain_text
+    flag = name.replace("_", "-")
+    if option.default is not None:
+        text += f" [default: {option.default}]"
+    if "bool" in types and not (types & {"str", "Any"} and option.choices in ((), (False,))):
+        return {name: Annotated[bool | None, _option(text, "", f"--{flag}/--no-{flag}")]}
+    kind: Any
+    if "list" in types or name in _WITH_COMMAS or types == {"Any"}:
+        kind, metavar = list[str], "TEXT"
+        text += " Repeat it for several." if "list" in types or name in _WITH_COMMAS else ""
+    elif known := [found for own, found in _ONE_VALUE.items() if own in types]:
+        kind, metavar = known[0]
+    else:
+        return {}
+    flags = {name: Annotated[kind | None, _option(text, metavar, f"--{flag}")]}
+    if "bool" in types and name != "target":
+        flags[f"no_{name}"] = Annotated[bool | None, _option(f"Use no {name}.", "", f"--no-{flag}")]
+    return flags
+
+
+def _taking(*public_names: str, but: tuple[str, ...] = ()) -> Callable[[Any], Any]:
+    """Gives a command the options of these functions, as its ``**given``."""
+
+    def extend(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        hints = {
+            name: hint
+            for public_name in public_names
+            for option in options_of(public_name).values()
+            if option.default is not REQUIRED and option.name not in (*but, "preparation")
+            for name, hint in _flags(option).items()
+        }
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        added = [
+            inspect.Parameter(n, keyword, default=None, annotation=h) for n, h in hints.items()
+        ]
+        command.__signature__ = inspect.Signature([*own, *added])
+        return command
+
+    return extend
+
+
+def _arguments(given: dict[str, Any], public_name: str) -> dict[str, Any]:
+    """Those of the options given that this function takes."""
+    arguments: dict[str, Any] = {}
+    for name, option in options_of(public_name).items():
+        value = False if given.get(f"no_{name}") else given.get(name)
+        if isinstance(value, list):
+            # A label may hold a comma, but one class alone is no choice.
+            if name in _WITH_COMMAS and (name != "classes" or len(value) == 1):
+                value = [part.strip() for text in value for part in text.split(",")]
+            elif len(value) == 1 and option.types & {"str", "Any"}:
+                value = value[0]
+        if value not in (None, []):
+            arguments[name] = value
+    if "preparation" in options_of(public_name) and (settings := _arguments(given, "Preparation")):
+        arguments["preparation"] = settings
+    return arguments
 
 
 def _show_version(asked: bool) -> None:
@@ -60,6 +111,7 @@ def _about(
 
 
 @app.command()
+@_taking("read_dataset", "Preparation", "analyze")
 def analyze(
     *,
     file: Annotated[
@@ -70,86 +122,20 @@ def analyze(
     settings: Annotated[
         Path | None, _option("Repeat a run from its settings.json. Options override it.", "FILE")
     ] = None,
-    target: Annotated[str | None, _option("The column of class labels.", "COLUMN")] = None,
-    classes: Annotated[
-        list[str] | None, _option("The classes to keep, control first. Repeat it.", "CLASS")
-    ] = None,
-    positive: Annotated[
-        str | None, _option("The case class; of many, it is set against the rest.", "CLASS")
-    ] = None,
-    samples: Annotated[str | None, _option("A table of sample metadata.", "FILE")] = None,
-    features: Annotated[str | None, _option("A table of feature annotations.", "FILE")] = None,
-    assay: Annotated[
-        list[str] | None, _option("The matrix to read. Repeat it to join several.", "NAME")
-    ] = None,
-    subject: Annotated[str | None, _option("The column of subjects.", "COLUMN")] = None,
-    subject_pattern: Annotated[
-        str | None, _option("Finds the subject in each sample id.", "REGEX")
-    ] = None,
-    batch: Annotated[str | None, _option("The column of batches.", "COLUMN")] = None,
-    order: Annotated[str | None, _option("The column of injection order.", "COLUMN")] = None,
-    covariates: Annotated[
-        list[str] | None, _option("A covariate, such as age. Repeat it.", "COLUMN")
-    ] = None,
-    exclude: Annotated[
-        list[str] | None, _option("A column or sample to leave out. Repeat it.", "NAME")
-    ] = None,
-    orientation: Annotated[
-        str | None, _option("samples_in_rows or samples_in_columns.", "LAYOUT")
-    ] = None,
-    decimal: Annotated[str | None, _option("The decimal mark: . or ,", "MARK")] = None,
-    protocol: Protocol = None,
-    workflows: Annotated[
-        list[str] | None,
-        _option(
-            "Some of benchmark, forest, ions, panel, minimal_panel, margin_map and "
-            "shared_signals, joined by commas. [default: all that apply]",
-            "NAMES",
-        ),
-    ] = None,
-    models: Models = None,
-    splits: Splits = None,
-    trials: Trials = None,
-    trees: Annotated[int | None, _option("Trees per forest. [default: 1000]", "N")] = None,
-    permutations: Annotated[int | None, _option("Label shuffles. [default: 2000]", "N")] = None,
-    repeats: Annotated[int | None, _option("Panel resamples. [default: 1000]", "N")] = None,
-    max_missing: Annotated[
-        float | None, _option("Drop features missing more in every class. [default: 0.2]", "SHARE")
-    ] = None,
-    impute: Annotated[str | None, _option("below (default), median or zero.", "HOW")] = None,
-    normalize: Annotated[str | None, _option("none (default), sum or pqn.", "HOW")] = None,
-    log: Annotated[
-        bool | None, typer.Option("--log/--no-log", help="Take logs. [default: of raw intensities]")
-    ] = None,
-    scale: Annotated[str | None, _option("standard (default), pareto or none.", "HOW")] = None,
-    max_qc_rsd: Annotated[
-        float | None, _option("Drop features that vary more in QC injections.", "SHARE")
-    ] = None,
-    min_blank_ratio: Annotated[
-        float | None, _option("Drop features under this multiple of the blanks.", "RATIO")
-    ] = None,
-    seed: Annotated[int | None, _option("Fixes the result. [default: drawn]", "N")] = None,
-    jobs: Jobs = None,
-    progress: Bars = True,
+    **given: Any,
 ) -> None:
     """Analyse a study, print the findings and write the report."""
-    given = {name: value for name, value in locals().items() if value not in (None, [])}
-    for name in ("workflows", "models", "classes"):
-        # A label may hold a comma, but one class alone is no choice.
-        if name in given and (name != "classes" or len(given[name]) == 1):
-            given[name] = [part.strip() for text in given[name] for part in text.split(",")]
-    reading, preparation, options = (
-        {name: given[name] for name in names if name in given}
-        for names in (_READING, _PREPARATION, _ANALYSIS)
-    )
-
     from metabo_r.report.folder import check_folder
     from metabo_r.report.settings import Settings
 
+    options = _arguments(given, "analyze")
+    running = {name: options.pop(name) for name in ("jobs", "progress") if name in options}
     plan = Settings.read(settings) if settings else Settings()
-    plan = plan.overridden(file, reading, preparation, options)
+    plan = plan.overridden(file, _arguments(given, "read_dataset"), options)
     check_folder(out)
-    _finish(plan.run(file, jobs, progress), out, plan.reading)
+    data = plan.data(file)
+    print(data, end="\n\n", flush=True)
+    _finish(plan.run(data, **running), out, plan.reading)
 
 
 @app.command()
@@ -157,8 +143,8 @@ def demo(
     out: Annotated[Path, typer.Option(help="The folder to write to.", metavar="DIR")] = Path(
         "metabo_r_demo"
     ),
-    jobs: Jobs = None,
-    progress: Bars = True,
+    jobs: Annotated[int | None, _option(SHARED["jobs"], "N")] = None,
+    progress: Annotated[bool, typer.Option(help=SHARED["progress"])] = True,
 ) -> None:
     """Analyse a built-in simulated study, with fewer trials and shuffles than the default."""
     from metabo_r.report.folder import check_folder
@@ -175,14 +161,10 @@ def demo(
 
 
 @app.command("app")
-def web_app(
-    port: Annotated[int | None, _option("[default: 8642, or a free one]", "N")] = None,
-    folder: Annotated[Path | None, _option("Where jobs are kept.", "DIR")] = None,
-    browser: Annotated[bool, typer.Option(help="Open it in the browser.")] = True,
-    jobs: Jobs = None,
-) -> None:
+@_taking("run_app")
+def web_app(**given: Any) -> None:
     """Open the web app, on this computer alone, until Ctrl-C."""
-    metabo_r.run_app(port, folder=folder, browser=browser, jobs=jobs)
+    metabo_r.run_app(**_arguments(given, "run_app"))
 
 
 Sources = Annotated[
@@ -192,10 +174,6 @@ Sources = Annotated[
 SourceList = Annotated[
     Path | None, typer.Option("--list", metavar="FILE", help="More sources, one on each line.")
 ]
-Variables = Annotated[
-    list[str] | None, _option("Use only this metadata column. Repeat it.", "COLUMN")
-]
-MinSamples = Annotated[int, typer.Option(help="The fewest samples in a class.", metavar="N")]
 
 
 @app.command()
@@ -207,27 +185,19 @@ def studies(
 
 
 @app.command()
+@_taking("download_study")
 def download(
-    accession: Annotated[str, typer.Argument(help="Such as MTBLS1 or ST000017.")],
-    refresh: Annotated[bool, typer.Option(help="Replace the cached copy.")] = False,
-    progress: Bars = True,
+    accession: Annotated[str, typer.Argument(help="Such as MTBLS1 or ST000017.")], **given: Any
 ) -> None:
     """Fetch a public study's metadata and matrices into the cache, and print its folder."""
-    print(metabo_r.download_study(accession, refresh=refresh, progress=progress))
+    print(metabo_r.download_study(accession, **_arguments(given, "download_study")))
 
 
 @app.command()
-def tasks(
-    sources: Sources = None,
-    listed: SourceList = None,
-    variables: Variables = None,
-    min_samples: MinSamples = 10,
-    progress: Bars = True,
-) -> None:
+@_taking("binary_tasks")
+def tasks(sources: Sources = None, listed: SourceList = None, **given: Any) -> None:
     """Print the two-class tasks of some studies, and why other variables give none."""
-    found = metabo_r.binary_tasks(
-        _sources(sources, listed), variables=variables, min_samples=min_samples, progress=progress
-    )
+    found = metabo_r.binary_tasks(_sources(sources, listed), **_arguments(given, "binary_tasks"))
     for task in found.tasks.itertuples():
         print(f"{task.task} ({task.n_case} and {task.n_control} samples)")
     for *place, reason in found.skipped.itertuples(index=False):
@@ -235,41 +205,24 @@ def tasks(
 
 
 @app.command()
+@_taking("benchmark_collection", "Preparation", but=("client", "embed"))
 def collection(
     *,
     sources: Sources = None,
     out: Annotated[Path, _option("The folder for finished tasks and the report.", "DIR")],
     listed: SourceList = None,
-    variables: Variables = None,
-    min_samples: MinSamples = 10,
-    protocol: Protocol = None,
-    models: Models = None,
-    splits: Splits = None,
-    trials: Trials = None,
-    permutations: Annotated[int | None, _option("Label shuffles. [default: 499]", "N")] = None,
     scheduler: Annotated[
         str | None, _option("A Dask scheduler to run on. [default: this machine]", "ADDRESS")
     ] = None,
-    seed: Annotated[int | None, _option("[default: the last used in DIR, or drawn]", "N")] = None,
-    jobs: Jobs = None,
-    progress: Bars = True,
+    **given: Any,
 ) -> None:
     """Benchmark every task of many studies. Run it again to resume."""
-    options = {k: value for k, value in locals().items() if k in _ANALYSIS and value is not None}
-    options["models"] = [name.strip() for text in models or () for name in text.split(",")] or None
-
     from metabo_r.report.folder import check_folder
 
     check_folder(out)
+    options = _arguments(given, "benchmark_collection")
     result = metabo_r.benchmark_collection(
-        _sources(sources, listed),
-        out,
-        variables=variables,
-        min_samples=min_samples,
-        client=scheduler,
-        jobs=jobs,
-        progress=progress,
-        **options,
+        _sources(sources, listed), out, client=scheduler, **options
     )
     _finish(result, out, {})
     if result.tasks.empty:

@@ -1,5 +1,6 @@
 """What the R package calls: any public function, with plain values going in and coming out."""
 
+import inspect
 import os
 import re
 import warnings
@@ -16,23 +17,57 @@ from metabo_r.core.plain import Node, field_types, from_plain, to_plain
 from metabo_r.core.results import Result, Stored
 from metabo_r.core.text import texts
 from metabo_r.data.dataset import Dataset
+from metabo_r.workflows.forest.sammon import use_r_session as use_r_session
 
 _R_TYPES = {bool: "logical", int: "integer", float: "double", str: "character"}
 _NOT_FIGURES = ("version", "equation", "_text")
+_R_CONSTANTS = {"None": "NULL", "True": "TRUE", "False": "FALSE"}
+_R_NOUNS = {
+    "DataFrame": "data frame",
+    "a Series": "a named vector",
+    "A Series": "A named vector",
+    "dict": "named list",
+    "mapping": "named list",
+    "an AnnData": "a SummarizedExperiment",
+}
+_QUOTED = r"""(?<!\w)'[^']*'|"[^"]*\""""  # the user's own text
 
 
 def call(name: str, arguments: dict[str, Any], drawn_seed: int | None = None) -> Node:
     """Call a public function, and return its ``value`` and its ``warnings``."""
     function = getattr(metabo_r, name)
+    if unknown := arguments.keys() - inspect.signature(function).parameters:
+        raise InputError(f"{name} has no argument {listing(sorted(unknown))}.")
     if drawn_seed is not None and not (name == "benchmark_collection" and _begun(arguments["out"])):
         arguments = arguments | {"seed": drawn_seed}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        value = function(**arguments)
-    return {
-        "value": to_plain(_storable(value), _describe),
-        "warnings": list(dict.fromkeys(str(warning.message) for warning in caught)),
-    }
+        value = to_plain(_storable(function(**arguments)), _describe)
+    # Ours are plain UserWarnings. A library's are about its own workings.
+    ours = (in_r_words(str(said.message)) for said in caught if said.category is UserWarning)
+    return {"value": value, "warnings": list(dict.fromkeys(ours))}
+
+
+def in_r_words(message: str) -> str:
+    """A message with R's constants, vectors and nouns. What is quoted stays as it is."""
+    message = re.sub(
+        rf"(=|got )\[((?:(?:{_QUOTED}|[\w.]+)(?:, )?)+)\]|({_QUOTED})",
+        lambda found: found[3] or f"{found[1]}c({found[2]})",
+        message,
+    )
+    return _translated(message, r"(?:(?<==)|(?<=got )|(?<=or ))(?:None|True|False)")
+
+
+def help_in_r_words(text: str) -> str:
+    text = re.sub(r"``\{(\w+): \((.*?)\)\}``", r"``list(\1 = list(\2))``", text)
+    text = text.replace("as NaN", "as NA").replace("their index", "their row names")
+    return _translated(text, r"None(?! of)|True|False(?! disc| pos)")
+
+
+def _translated(text: str, constants: str) -> str:
+    words = _R_CONSTANTS | _R_NOUNS
+    pattern = rf"{_QUOTED}|\b(?:{constants}|{'|'.join(_R_NOUNS)})\b(?!\.\w)"
+    return re.sub(pattern, lambda found: words.get(found[0], found[0]), text)
 
 
 def receive(plain: Any) -> Any:
@@ -73,7 +108,11 @@ def _describe(value: Any) -> Node:
     stems = (re.sub("(?<=.)Result$", "", kind.__name__) for kind in kinds)
     classes = ("metabor_" + re.sub("(?<=.)(?=[A-Z])", "_", stem).lower() for stem in stems)
     printed = repr(value) if isinstance(value, Result | Dataset) else f"<{type(value).__name__}>"
-    return {"classes": list(dict.fromkeys(classes)), "printed": printed, "figures": _figures(value)}
+    return {
+        "classes": list(dict.fromkeys(classes)),
+        "printed": in_r_words(printed),
+        "figures": _figures(value),
+    }
 
 
 def _figures(value: Any) -> dict[str, str]:

@@ -11,6 +11,7 @@ import pytest
 
 import metabo_r
 from metabo_r import cli
+from metabo_r.core.options import options_of
 from metabo_r.report import export
 
 QUICK = "--workflows forest --trees 30 --permutations 19 --jobs 1 --no-progress"
@@ -47,14 +48,19 @@ def test_help_and_import_load_no_heavy_library():
     assert not imported & {"pandas", "numba", "sklearn", "altair"}
 
 
-def test_every_reading_preparation_and_analysis_option_is_passed_on():
-    def options(function):
-        return set(inspect.signature(function).parameters)
+def test_every_reading_preparation_and_analysis_option_has_a_flag_and_its_help():
+    flags = inspect.signature(cli.analyze).parameters
+    for name in ("read_dataset", "Preparation", "analyze"):
+        parameters = inspect.signature(getattr(metabo_r, name)).parameters
+        assert set(parameters) - set(flags) <= {"source", "data", "preparation"}
+        assert all(option.text for option in options_of(name).values())
 
-    assert set(cli._READING) == options(metabo_r.read_dataset) - {"source"}
-    assert set(cli._PREPARATION) == options(metabo_r.Preparation)
-    assert set(cli._ANALYSIS) == options(metabo_r.analyze) - {"data", "preparation", *RUN}
-    assert {*cli._READING, *cli._PREPARATION, *cli._ANALYSIS} <= options(cli.analyze)
+
+def test_options_read_from_the_source_are_those_of_the_functions():
+    for name in filter(str.islower, metabo_r.__all__):
+        parameters = inspect.signature(getattr(metabo_r, name)).parameters.values()
+        read = [(option.name, option.default) for option in options_of(name).values()]
+        assert read == [(parameter.name, parameter.default) for parameter in parameters]
 
 
 def test_a_run_equals_the_library_and_its_settings_repeat_it(run):
@@ -70,7 +76,7 @@ def test_a_run_equals_the_library_and_its_settings_repeat_it(run):
         seed=0,
         **RUN,
     )
-    assert out.startswith(str(expected))
+    assert out.startswith(f"{expected.data}\n\n{expected}")
     assert metabo_r.load_result("a/result.zip").forest.features.equals(expected.forest.features)
     assert run("analyze study.csv --settings a/settings.json --jobs 1 --out b")[0] == 0
     Path("study.csv").unlink()
@@ -123,7 +129,8 @@ def test_the_export_of_a_single_result_repeats_on_the_file(run):
 )
 def test_bad_input_gives_one_message_and_writes_nothing(run, line, message):
     status, out, err = run(f"analyze {line}")
-    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert (status, err.count("\n")) == (2, 1)
+    assert out == "" or out.startswith("Dataset: 20 samples")
     assert message in err
     assert [path.name for path in Path().iterdir()] == ["study.csv"]
 

@@ -1,15 +1,15 @@
 """The settings file, from which the command line repeats a run."""
 
-import inspect
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import metabo_r
 from metabo_r.core.errors import InputError, check_choice, listing
+from metabo_r.core.options import options_of
 from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
 from metabo_r.report.parts import FUNCTIONS, function_of
@@ -24,7 +24,7 @@ def settings_text(result: Result, reading: Mapping[str, Any], saved: str) -> str
     """``saved`` names the saved result beside the file; an analysis holds its data there."""
     function, options = function_of(result), result.settings | {"seed": result.seed}
     if function:
-        known = _options_of(getattr(metabo_r, function))
+        known = _options_of(function)
         options = {name: value for name, value in options.items() if name in known}
     if options.get("holdout") is not None:
         del options["splits"]  # it records the one split made, and is no setting then
@@ -72,8 +72,8 @@ class Settings:
             )
         check_choice(f"{name}: function", function, FUNCTIONS)
         reading, options = content.get("reading", {}), content.get("options", {})
-        _check_keys(f"{name}: reading", reading, _options_of(metabo_r.read_dataset))
-        _check_keys(f"{name}: options", options, _options_of(getattr(metabo_r, function)))
+        _check_keys(f"{name}: reading", reading, _options_of("read_dataset"))
+        _check_keys(f"{name}: options", options, _options_of(function))
         saved, classes, design = (
             content.get("saved"),
             content.get("classes", []),
@@ -97,23 +97,16 @@ class Settings:
         )
 
     def overridden(
-        self,
-        file: Path | None,
-        reading: dict[str, Any],
-        preparation: dict[str, Any],
-        options: dict[str, Any],
+        self, file: Path | None, reading: dict[str, Any], options: dict[str, Any]
     ) -> "Settings":
         """With what the command line gave."""
         if file is None and (self.saved is None or not self.saved.exists()):
             raise InputError("Give the data FILE, as in: metabo-r analyze FILE --out DIR.")
         if file is None and reading:
             raise InputError(f"Give the data FILE again to read it with {listing(reading)}.")
-        if preparation:
-            earlier = self.options.get("preparation")
-            options = options | {
-                "preparation": earlier | preparation if isinstance(earlier, dict) else preparation
-            }
-        _check_keys(self.function, options, _options_of(getattr(metabo_r, self.function)))
+        if isinstance(earlier := self.options.get("preparation"), dict):
+            options = options | {"preparation": earlier | options.get("preparation", {})}
+        _check_keys(self.function, options, _options_of(self.function))
         kept, choosing = self.reading, {"target", "classes", "positive"}
         if choosing & reading.keys():
             kept = {
@@ -121,14 +114,12 @@ class Settings:
             }
         return replace(self, reading=kept | reading, options=self.options | options)
 
-    def run(self, file: Path | None, jobs: int | None, progress: bool) -> Result:
-        function = getattr(metabo_r, self.function)
-        running = {"jobs": jobs, "progress": progress}
-        if "jobs" not in inspect.signature(function).parameters:
-            running = {}
-        return function(self._data(file), **self.options, **running)
+    def run(self, data: Dataset, **running: Any) -> Result:
+        """``running`` are the jobs and progress, for the functions that take them."""
+        taken = {name: running[name] for name in running.keys() & options_of(self.function)}
+        return getattr(metabo_r, self.function)(data, **self.options, **taken)
 
-    def _data(self, file: Path | None) -> Dataset:
+    def data(self, file: Path | None) -> Dataset:
         if file is None:
             saved = metabo_r.load_result(str(self.saved))
             if not isinstance(saved, Analysis):
@@ -156,9 +147,8 @@ class Settings:
         return data
 
 
-def _options_of(function: Callable[..., Any]) -> list[str]:
-    names = list(inspect.signature(function).parameters)[1:]
-    return [name for name in names if name not in ("jobs", "progress")]
+def _options_of(function: str) -> list[str]:
+    return [name for name in list(options_of(function))[1:] if name not in ("jobs", "progress")]
 
 
 def _check_keys(name: str, content: Any, known: tuple[str, ...] | list[str]) -> None:

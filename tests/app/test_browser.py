@@ -39,7 +39,8 @@ def test_cachexia_gives_the_panel_of_the_library(visit, address, real_data, tmp_
     assert (downloaded.panel, downloaded.score) == (direct.panel, direct.score)
     assert downloaded.settings == direct.settings
     pd.testing.assert_frame_equal(downloaded.panels, direct.panels)
-    assert Settings.read(tmp_path / "settings.json").run(file, 1, False).panel == direct.panel
+    plan = Settings.read(tmp_path / "settings.json")
+    assert plan.run(plan.data(file), jobs=1, progress=False).panel == direct.panel
     assert user.download("Download report").read_bytes() == (tmp_path / "report.html").read_bytes()
 
     user.report.locator("#panel_features .mark-rect path").first.hover()

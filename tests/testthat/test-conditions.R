@@ -10,7 +10,7 @@ test_that("bad input gives one message that names the cause and the user's call"
     "{oops}" = quote(as_dataset(with_text, "group")),
     "trees must be a whole number" = quote(forest_significance(made$data, trees = NA)),
     "`data` is absent" = quote(benchmark_models()),
-    "`y` cannot be a <formula>" = quote(as_dataset(frame, group ~ .)),
+    "but not `a * b`" = quote(as_dataset(frame, group ~ a * b)),
     "\"m\"" = quote(as_dataset(data.frame(frame, m = I(diag(20))), "group")),
     "not valid in its encoding" = quote(as_dataset(frame, rep(c("a", "caf\xe9"), 10))),
     "No panel was chosen" = quote(predict(made$noise$panel, frame)),

@@ -9,6 +9,7 @@ test_that("every public function has the arguments and defaults that it has in P
     defaults <- lapply(parameters, function(parameter) {
       if (reticulate::is_py_object(parameter$default)) rlang::missing_arg() else parameter$default
     })
+    if (name == "as_dataset") defaults["data"] <- list(NULL) # for a formula
     expect_equal(as.list(formals(getExportedValue("metabor", name))), defaults, label = name)
   }
 })
@@ -68,7 +69,7 @@ test_that("the help pages name every field", {
     check_design = made$analysis$design, margin_map = made$classes$margin_map,
     shared_signals = made$classes$shared_signals, screen_features = made$screen,
     validate_panel = made$validation, binary_tasks = made$tasks,
-    benchmark_collection = made$collection, read_dataset = made$data
+    benchmark_collection = made$collection, metabor_dataset = made$data
   )
   for (name in names(results)) {
     page <- paste(text[paste0(c(name, "metabor_result"), ".Rd")], collapse = "")

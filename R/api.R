@@ -1,0 +1,984 @@
+# Written by docs/make_api.py from the Python functions. Do not edit by hand.
+
+#' Run every workflow that applies
+#'
+#' @description
+#' Run every workflow that applies. Each part equals the direct call with the same seed.
+#'
+#' With more than two classes the benchmark runs on pairs of classes: on all of them for up to four
+#' classes, and otherwise on the first class against the six largest others.
+#'
+#' @param data A data set with two classes or more.
+#' @param protocol `"nested"`, or `"published"` to repeat the papers, which can be optimistic.
+#' @param workflows Some of `"benchmark"`, `"forest"`, `"ions"` (which brings the forest),
+#'   `"panel"`, `"minimal_panel"`, `"margin_map"` and `"shared_signals"`; by default all that apply.
+#' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
+#'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
+#'   `"xgboost"`; by default all. A named list `{name: (estimator, space)}` adds scikit-learn
+#'   classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
+#'   the names in that list instead.
+#' @param splits Outer folds; lowered to the number of subjects in the smaller class.
+#' @param trials Settings that the Bayesian search tries, per model and split.
+#' @param trees Trees per forest. The other permutation tests take their own default number of
+#'   shuffles, or `permutations` if that is fewer.
+#' @param permutations Label shuffles, each with a new forest. The other permutation tests take
+#'   their own default number of shuffles, or `permutations` if that is fewer.
+#' @param repeats Resamples for the wrapper.
+#' @param preparation A [Preparation][preparation], or a named list of its fields.
+#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
+#'   all cores).
+#' @returns A [result][metabor_result]. `data`, as analysed; `design`, from [check_design()]; and
+#'   `benchmark`, `forest`, `ions`, `panel`, `minimal_panel`, `margin_map` and `shared_signals`,
+#'   each NULL unless it ran. With more than two classes, `tasks` holds a benchmark per pair, by
+#'   name, and `pairs` sums them up: `task`, `control`, `positive`, `verdict`, `p_value`, `q_value`,
+#'   `univariate_score`, `multivariate_score` and the best `feature`. Quote that `verdict`: it is
+#'   `"none"` unless the pair holds at a false discovery rate of 5%.
+#' @export
+analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, splits = 8,
+                    trials = 50, trees = 1000, permutations = 2000, repeats = 1000,
+                    preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
+  mirror("analyze")
+}
+
+#' Make a data set from values in memory
+#'
+#' @description
+#' Make a data set from values in memory.
+#'
+#' @param x Samples by features: a data frame, an array, a SummarizedExperiment, or a
+#'   [Dataset][metabor_dataset] whose classes or design are to change. A data frame's text columns,
+#'   and numeric ones such as age or injection order, become metadata.
+#' @param y The name of a column of `x`, of its metadata or of `samples`; or a vector. A named
+#'   vector aligns by id and anything else by position. With no `y` the samples are unlabelled, for
+#'   [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is not given.
+#' @param classes The classes to keep, with the control first and the positive class last.
+#' @param positive The case class. With more than two classes, it is compared with the rest. By
+#'   default the usual control and case words decide, then 1 or TRUE, then the last label by code
+#'   point.
+#' @param subject The name of a column of `x`, of its metadata or of `samples`; or a vector. A named
+#'   vector aligns by id and anything else by position. With no `y` the samples are unlabelled, for
+#'   [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is not given.
+#' @param subject_pattern A regular expression that finds the subject in each sample id: its first
+#'   group if it has one, or else the whole match.
+#' @param batch,order The name of a column of `x`, of its metadata or of `samples`; or a vector. A
+#'   named vector aligns by id and anything else by position. With no `y` the samples are
+#'   unlabelled, for [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is
+#'   not given.
+#' @param covariates Column names, a data frame, a named list of vectors, or one vector.
+#' @param features,samples Tables of feature annotations and of sample metadata, joined by the ids
+#'   in their index or in a column. A table with no ids and a default index goes by position.
+#' @param exclude Columns that are not features, or samples to leave out.
+#' @returns A [data set][metabor_dataset].
+#' @export
+as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = NULL,
+                       subject_pattern = NULL, batch = NULL, order = NULL, covariates = NULL,
+                       features = NULL, samples = NULL, exclude = NULL, data = NULL) {
+  mirror("as_dataset")
+}
+
+#' Run benchmark_models on every task that binary_tasks finds in the sources
+#'
+#' @description
+#' Run [benchmark_models()] on every task that [binary_tasks()] finds in the sources.
+#'
+#' @param sources Paths, accessions and data sets: one, a list, or a named list that names them.
+#' @param out The folder that stores each task as it finishes. Another call with it runs only the
+#'   tasks that are new, that failed, or whose data, settings, models or version have changed.
+#' @param variables Use only these metadata columns, whatever they describe.
+#' @param min_samples The fewest samples in a class.
+#' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
+#'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
+#'   `"xgboost"`; by default all. A named list `{name: (estimator, space)}` adds scikit-learn
+#'   classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
+#'   the names in that list instead. Add your own classifier to `models` to see how it ranks.
+#' @param protocol `"nested"` picks the feature and the model inside each training part.
+#'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
+#'   optimistic. Add your own classifier to `models` to see how it ranks.
+#' @param splits Outer folds; lowered to the number of subjects in the smaller class. Add your own
+#'   classifier to `models` to see how it ranks.
+#' @param trials Settings that the Bayesian search tries, per model and split. Add your own
+#'   classifier to `models` to see how it ranks.
+#' @param permutations Label shuffles in the test for any signal. Add your own classifier to
+#'   `models` to see how it ranks.
+#' @param preparation A [Preparation][preparation], or a named list of its fields. Add your own
+#'   classifier to `models` to see how it ranks.
+#' @param embed For the map of tasks: a function from a list of descriptions to a matrix with one
+#'   row for each. By default TF-IDF.
+#' @param client A Dask client, a cluster or a scheduler's address. By default tasks run on this
+#'   machine.
+#' @param seed Fixes the result wherever it runs. By default the last one used with `out`, if any.
+#'   In R it is drawn from R's generator, so [set.seed()] holds.
+#' @param jobs,progress Threads on this machine (by default all cores), and whether to show
+#'   progress.
+#' @returns A [result][metabor_result]. `tasks` (one row each), `failed`, `skipped`, `scores`,
+#'   `verdicts`, `fat_data`, `models`, `map` and `timings`, as the class describes them.
+#'
+#' * `tasks`: One row for each finished task: the columns of [binary_tasks()]; `verdict`, `p_value`,
+#'   `univariate_score`, `multivariate_score` and `difference` as in [benchmark_models()], with
+#'   intervals such as `difference_low` and `difference_high`; `best_feature` and `best_model` by
+#'   held-out score; `champion`; `notes`; and the task's own `seed`.
+#' * `failed`: Each `task` that broke and each `study` that could not be read, with the `reason`.
+#' * `skipped`: What gave no task: `study`, `assay`, `variable` and `reason`.
+#' * `scores`: The `score` of each `model` on each `task`.
+#' * `verdicts`: The number of `tasks` with each `verdict`, and their `share`.
+#' * `fat_data`: The same by `shape`: `"fat"` has more features than samples, `"not fat"` has not.
+#' * `models`: Per `model`, most first: `wins` (tasks with the top score; a tie is shared), their
+#'   `share`, and its `mean_score` and `mean_rank`.
+#' * `map`: Each `task` on the first two principal components, `x` and `y`, of its description.
+#' * `timings`: The `cpu_seconds` that each `task` took, and whether it was `reused` from before.
+#' @export
+benchmark_collection <- function(sources, out, variables = NULL, min_samples = 10, models = NULL,
+                                 protocol = "nested", splits = 8, trials = 50, permutations = 499,
+                                 preparation = NULL, embed = NULL, client = NULL, seed = NULL,
+                                 jobs = NULL, progress = TRUE) {
+  mirror("benchmark_collection")
+}
+
+#' Compare the best single feature with the best of twelve tuned models
+#'
+#' @description
+#' Compare the best single feature with the best of twelve tuned models.
+#'
+#' @param data A data set with two classes.
+#' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
+#'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
+#'   `"xgboost"`; by default all. A named list `{name: (estimator, space)}` adds scikit-learn
+#'   classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
+#'   the names in that list instead.
+#' @param protocol `"nested"` picks the feature and the model inside each training part.
+#'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
+#'   optimistic.
+#' @param splits Outer folds; lowered to the number of subjects in the smaller class.
+#' @param trials Settings that the Bayesian search tries, per model and split.
+#' @param permutations Label shuffles in the test for any signal.
+#' @param preparation A [Preparation][preparation], or a named list of its fields.
+#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
+#'   all cores).
+#' @returns A [result][metabor_result]. `verdict`, `p_value`, `univariate_score`,
+#'   `multivariate_score`, `difference`, their intervals, `models`, `features` and the other fields
+#'   that the class lists.
+#'
+#' * `verdict`: `"multivariate"`, `"univariate"`, `"equivalent"`, `"inconclusive"` or `"none"`.
+#' * `p_value`: Of the permutation test for any signal.
+#' * `univariate_score`, `univariate_interval`: Of the best single feature, chosen in training.
+#' * `multivariate_score`, `multivariate_interval`: Of the best model, tuned and chosen in training.
+#' * `difference`, `difference_interval`: Multivariate minus univariate.
+#' * `models`: Best first: `model`, `score`, `low`, `high`, `inner_score` (within training, and
+#'   optimistic) and `times_chosen`. The top score is the best of many, so it overstates.
+#' * `features`: As in [screen_features()].
+#' * `noise_range`: Where the top score in `features` falls in 95% of label shuffles.
+#' * `splits`: Per `split`: the chosen `feature`, and the chosen `model` with its `settings`.
+#' * `held_out`: Per `sample`: its `class`, and the `prediction` and `probability` of the champion
+#'   that did not train on it.
+#' * `batches`: Per `batch`: `samples`, and both scores with that batch left out of all training.
+#' * `covariates`: How well the covariates predict alone and with the metabolites.
+#' * `rankings`: The leading features of each `model`: `feature`, `importance` (a share) and `rank`.
+#' * `consensus`: Every `feature` by its mean `importance` over models, with `models_in_top_10`.
+#' * `cooccurrence`: Pairs and triplets (`size`, `feature_1` to `feature_3`) by the mean number of
+#'   `trees` in a tuned forest that use them all, and that number as a `share`.
+#' * `rules`, `rules_text`: The Set Covering Machine tuned on all samples, as a table and in words.
+#' * `deletion`: The `score` (`low` to `high`) after the top features are `removed`.
+#' * `champion`: The model that does best within the training parts.
+#' * `predictor`: The champion tuned on all samples, for [predict][predict.metabor_result] and
+#'   [validate_panel()].
+#' @export
+benchmark_models <- function(data, models = NULL, protocol = "nested", splits = 8, trials = 50,
+                             permutations = 499, preparation = NULL, seed = NULL, jobs = NULL,
+                             progress = TRUE) {
+  mirror("benchmark_models")
+}
+
+#' Build the benchmark paper's two-class tasks, for each matrix and metadata variable
+#'
+#' @description
+#' Build the benchmark paper's two-class tasks, for each matrix and metadata variable.
+#'
+#' Two values give one task, three give the three pairs, and more give the four commonest against
+#' the rest. Variables that only describe the acquisition are left out, and tasks that compare the
+#' same samples count once. Subjects and batches that the metadata shows go with each task.
+#'
+#' @param source A path, an accession or a [Dataset][metabor_dataset]; or a list of them, or a named
+#'   list that names them. A data set with labels gives the tasks of those labels.
+#' @param variables Use only these metadata columns, whatever they describe.
+#' @param min_samples The fewest samples in a class.
+#' @param progress Whether to show progress bars.
+#' @returns A [result][metabor_result]. `tasks`, with `task` (a unique name), `study`, `assay`,
+#'   `variable`, `control`, `case`, `n_control`, `n_case`, `n_samples`, `n_features`, where its
+#'   `subject` and `batch` came from (empty if it has none), `organism`, `technique`, `keyword` and
+#'   `description`; `skipped`, with `study`, `assay`, `variable` and `reason`; and `datasets`, the
+#'   [Dataset][metabor_dataset] of each task by name.
+#' @export
+binary_tasks <- function(source, variables = NULL, min_samples = 10, progress = TRUE) {
+  mirror("binary_tasks")
+}
+
+#' Report what in a study's design could mislead
+#'
+#' @description
+#' Report what in a study's design could mislead. No design is refused.
+#'
+#' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
+#' @returns A [result][metabor_result]. `balance`, per `class`: its `samples`, `subjects` and
+#'   `share` of the subjects. `missingness`, per `class`: the share of values `missing`, the
+#'   `absent_features` that it never shows, and one `p_value` for the classes' samples missing
+#'   equally much. `duplicates`, per near-duplicate sample: `group`, `sample`, `class` and
+#'   `subject`. `batches`: the `samples` of each `batch` and `class`. `confounding`, per `factor` of
+#'   `kind` batch, order or covariate: its `association` with class from 0 to 1, the `p_value`, and
+#'   whether class is `separable` from it at all. `warnings`: what deserves attention, in sentences.
+#' @export
+check_design <- function(data) {
+  mirror("check_design")
+}
+
+#' Fetch a public study's metadata and matrices into the cache, unless they are there
+#'
+#' @description
+#' Fetch a public study's metadata and matrices into the cache, unless they are there.
+#'
+#' @param accession A MetaboLights study such as `"MTBLS1"`, or a Metabolomics Workbench study or
+#'   analysis such as `"ST000017"` or `"AN000035"`.
+#' @param refresh Download it again. The old copy stays until the new one is complete.
+#' @param progress Show a bar for slow files.
+#' @returns The study's folder.
+#' @export
+download_study <- function(accession, refresh = FALSE, progress = TRUE) {
+  mirror("download_study")
+}
+
+#' Every figure of a result, as Altair charts by name, the main one first
+#'
+#' @description
+#' Every figure of a result, as Altair charts by name, the main one first.
+#'
+#' A name starts with the part that it shows, as in `"panel_roc"`. A figure with nothing to show,
+#' such as the PCA where no panel was chosen, is left out. Each chart's `description` is its
+#' caption.
+#'
+#' @param result What an analysis returned.
+#' @returns As described above.
+#' @export
+figures <- function(result) {
+  mirror("figures")
+}
+
+#' Test a random forest, and each of its signals, against forests on shuffled labels
+#'
+#' @description
+#' Test a random forest, and each of its signals, against forests on shuffled labels.
+#'
+#' @param data A data set with two classes or more.
+#' @param protocol `"nested"` balances classes in bootstraps and scores, respects subjects and
+#'   batches, and controls the false discovery rate. `"published"` repeats the forest paper: plain
+#'   bootstraps, p = b / B, and signals significant at a p-value of 0.0025.
+#' @param trees Trees per forest.
+#' @param permutations Label shuffles, each with a new forest.
+#' @param test An independent data set, matched by feature name; or the name of a batch of `data`,
+#'   which is then kept out of everything else.
+#' @param preparation A [Preparation][preparation], or a named list of its fields.
+#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
+#'   all cores).
+#' @returns A [result][metabor_result]. `accuracy`, `margin`, `p_value`, `accuracy_p_value`,
+#'   `null_quantiles`, `features`, `grade` and the other fields that the class lists.
+#'
+#' * `accuracy`, `accuracy_p_value`: Out-of-bag accuracy, and its permutation p-value.
+#' * `margin`, `p_value`: The mean out-of-bag vote share of the true class minus the largest other
+#'   share, and its permutation p-value.
+#' * `test_accuracy`, `test_margin`: The same on the independent test set; NULL without one.
+#' * `null_quantiles`: `quantile` (0.9, 0.95, 0.99), `accuracy` and `margin` on shuffled labels.
+#' * `null`: `accuracy` and `margin` of every shuffle.
+#' * `features`: Most important first: `feature`, `importance` (the unscaled fall in accuracy),
+#'   `p_value` (against its own null), `q_value`, `significant` and `rank`.
+#' * `curve`: `accuracy` and `margin` with only the `features` (a count) admitted at each `p_value`.
+#'   By default they are admitted in training folds and scored on the others.
+#' * `samples`: Per `sample`: its `class`, out-of-bag `prediction` and `margin`.
+#' * `batches`: Per `batch`: `samples`, `accuracy` and `margin` with that batch left out.
+#' * `covariates`: How well the covariates predict alone and with the forest's votes.
+#' * `grade`, `grade_text`: `"no difference"`, `"weak"`, `"diffuse"` or `"interpretable"`, and the
+#'   sentence that gives its grounds.
+#' * `ions`, `grouped_share`: The ion groups among the top 30 signals, as in [group_ions()], and the
+#'   share that are in one.
+#' * `profile`: What [group_ions()] needs to know of the top signals.
+#' @export
+forest_significance <- function(data, protocol = "nested", trees = 1000, permutations = 2000,
+                                test = NULL, preparation = NULL, seed = NULL, jobs = NULL,
+                                progress = TRUE) {
+  mirror("forest_significance")
+}
+
+#' Group signals that are isotopes, adducts, losses, dimers or charge states of one metabolite
+#'
+#' @description
+#' Group signals that are isotopes, adducts, losses, dimers or charge states of one metabolite.
+#'
+#' Signals are grouped when they fit one neutral mass, elute together, and correlate for another
+#' reason than class, batch or overall sample intensity. Features with no m/z are grouped by that
+#' correlation alone.
+#'
+#' @param source A result of [forest_significance()], or a [Dataset][metabor_dataset], with or
+#'   without labels.
+#' @param polarity `"positive"` or `"negative"`. By default it comes from the annotations or names.
+#' @param top How many of the best signals to group: by default 40 of a result and all of a data
+#'   set. A data set's best differ most between classes or, without labels, are the most intense.
+#' @param rules The ions to look for, as from [ion_rules()].
+#' @param ppm,mz_tolerance By how much an m/z may be off, in parts per million, or in daltons
+#'   instead. Neither is needed for m/z values that are whole numbers, which are taken as nominal
+#'   masses.
+#' @param rt_tolerance The largest difference in retention time, in minutes.
+#' @param min_correlation The least rank correlation: by default 0.4, or 0.7 for features with no
+#'   m/z.
+#' @param shuffles How often to shuffle the m/z labels: by default 200, falling to 20 for large
+#'   tables.
+#' @param seed,jobs,progress The seed fixes the shuffles; the groups do not depend on it.
+#' @returns A [result][metabor_result]. `ions` has a row per signal, best first: `feature`, `group`
+#'   (missing if it has none), `ion`, `neutral_mass`, `mz`, `rt`, the `correlation` that ties it in,
+#'   the kind of `evidence` and its `rivals` in words. `groups` has a row per group: `group`,
+#'   `neutral_mass`, `rt`, `size`, `features`, `ions`, its weakest `correlation` and `evidence`.
+#'   `rivals` has a row per feature of each other reading: `group`, `rival`, `neutral_mass`, rough
+#'   `odds` against the chosen reading, `feature` and `ion`. `grouped` counts the signals in groups.
+#'   `chance_grouped` and `chance_groups` are the mean numbers of signals and groups with the m/z
+#'   labels shuffled, and `p_value` is for grouping as many signals by chance; all three are missing
+#'   where no signal has an m/z.
+#' @export
+group_ions <- function(source, polarity = NULL, top = NULL, rules = NULL, ppm = 10,
+                       mz_tolerance = NULL, rt_tolerance = 0.1, min_correlation = NULL,
+                       shuffles = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
+  mirror("group_ions")
+}
+
+#' The table of ions that group_ions looks for, to read, filter or extend
+#'
+#' @description
+#' The table of ions that [group_ions()] looks for, to read, filter or extend.
+#'
+#' @param extra Rows to add, as a table or a named list of columns. `molecules` (1) and `weight`
+#'   (0.2) may be left out. A row replaces the built-in one with the same `ion`.
+#' @returns An `ion` of neutral mass M lies at `(molecules * M + mass_shift) / abs(charge)`; the
+#'   sign of `charge` is its polarity. Rows with charge 0 are isotopes, which any ion may show
+#'   `mass_shift` higher. `weight`, up to 1, is how common it is beside the main ion.
+#' @export
+ion_rules <- function(extra = NULL) {
+  mirror("ion_rules")
+}
+
+#' Join data sets of one study by sample id, with their features side by side
+#'
+#' @description
+#' Join data sets of one study by sample id, with their features side by side.
+#'
+#' @param datasets Two or more data sets. A named list also names them; otherwise they are numbered.
+#' @returns A [data set][metabor_dataset]. The samples that all have, in the order of the first;
+#'   `notes` lists the others. `features` gains `assay`, and a name that several use gets it in
+#'   square brackets. Labels and subjects must agree. Batches are crossed, and the rest of the
+#'   design comes from the first data set that has it.
+#' @export
+join_datasets <- function(datasets) {
+  mirror("join_datasets")
+}
+
+#' The names of a source's matrices, as assay in read_dataset takes them
+#'
+#' @description
+#' The names of a source's matrices, as `assay` in [read_dataset()] takes them.
+#'
+#' @param source A file, a folder or an accession, as for [read_dataset()].
+#' @returns As described above.
+#' @export
+list_assays <- function(source) {
+  mirror("list_assays")
+}
+
+#' The accessions of the public studies of "metabolights" or "workbench", in order
+#'
+#' @description
+#' The accessions of the public studies of `"metabolights"` or `"workbench"`, in order.
+#'
+#' @param repository As described above.
+#' @returns As described above.
+#' @export
+list_studies <- function(repository = "metabolights") {
+  mirror("list_studies")
+}
+
+#' Open what save_result wrote, in R or Python, with this release or an earlier one
+#'
+#' @description
+#' Open what [save_result()] wrote, in R or Python, with this release or an earlier one.
+#'
+#' Nothing in the file is run as code.
+#'
+#' @param path The file.
+#' @returns As it was saved.
+#' @export
+load_result <- function(path) {
+  mirror("load_result")
+}
+
+#' The same result, with its map drawn from another embedding of the task descriptions
+#'
+#' @description
+#' The same result, with its `map` drawn from another embedding of the task descriptions.
+#'
+#' `embed` takes a list of texts and returns a matrix with one row for each; by default TF-IDF.
+#'
+#' @param result What an analysis returned.
+#' @param embed As described above.
+#' @returns A [result][metabor_result].
+#'
+#' * `tasks`: One row for each finished task: the columns of [binary_tasks()]; `verdict`, `p_value`,
+#'   `univariate_score`, `multivariate_score` and `difference` as in [benchmark_models()], with
+#'   intervals such as `difference_low` and `difference_high`; `best_feature` and `best_model` by
+#'   held-out score; `champion`; `notes`; and the task's own `seed`.
+#' * `failed`: Each `task` that broke and each `study` that could not be read, with the `reason`.
+#' * `skipped`: What gave no task: `study`, `assay`, `variable` and `reason`.
+#' * `scores`: The `score` of each `model` on each `task`.
+#' * `verdicts`: The number of `tasks` with each `verdict`, and their `share`.
+#' * `fat_data`: The same by `shape`: `"fat"` has more features than samples, `"not fat"` has not.
+#' * `models`: Per `model`, most first: `wins` (tasks with the top score; a tie is shared), their
+#'   `share`, and its `mean_score` and `mean_rank`.
+#' * `map`: Each `task` on the first two principal components, `x` and `y`, of its description.
+#' * `timings`: The `cpu_seconds` that each `task` took, and whether it was `reused` from before.
+#' @export
+map_tasks <- function(result, embed = NULL) {
+  mirror("map_tasks")
+}
+
+#' Grow a forest for every pair of classes, and map the classes by their margins
+#'
+#' @description
+#' Grow a forest for every pair of classes, and map the classes by their margins.
+#'
+#' @param data A data set with two classes or more.
+#' @param protocol `"nested"` balances classes in bootstraps and scores, respects subjects and
+#'   batches, and controls the false discovery rate. `"published"` repeats the forest paper: plain
+#'   bootstraps, p = b / B, and signals significant at a p-value of 0.0025.
+#' @param trees Trees per forest.
+#' @param permutations Label shuffles behind each pair's p-value; 0 skips the test. With more than
+#'   15 pairs, those of equal size share their shuffles, so their p-values are approximate.
+#' @param preparation A [Preparation][preparation], or a named list of its fields.
+#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
+#'   all cores).
+#' @returns A [result][metabor_result]. `margins` and `distances`, square tables by class, where a
+#'   margin below 0.01 is a distance of 0.01; `pairs`, with `a`, `b`, `accuracy`, `margin`,
+#'   `p_value`, `q_value` and `significant`; `coordinates`, with `class`, `x` and `y`; Sammon's
+#'   `stress`; and the `engine` that made the map: `"MASS::sammon"`, `"scipy"` where there is no R,
+#'   or `"exact"` for two classes.
+#' @export
+margin_map <- function(data, protocol = "nested", trees = 1000, permutations = 199,
+                       preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
+  mirror("margin_map")
+}
+
+#' Find the fewest features whose nested score is close to that of the best full model
+#'
+#' @description
+#' Find the fewest features whose nested score is close to that of the best full model.
+#'
+#' Panels of each size are chosen inside each training part, for a linear discriminant that uses
+#' correlations. The headline `score` chooses the size there too. It takes two classes.
+#'
+#' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
+#' @param tolerance How much balanced accuracy the panel may give up.
+#' @param max_size The largest panel tried.
+#' @param models,splits,trials The full models, the outer folds and the tuning trials, as in
+#'   [benchmark_models()].
+#' @param permutations,alpha Give no panel unless a test with this many label permutations finds a
+#'   signal at this level.
+#' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
+#'   at this prevalence.
+#' @param preparation The settings of [Preparation][preparation] that are to differ from the
+#'   defaults, as a named list.
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
+#' @returns A [result][metabor_result]. `size`, `panel`, `curve`, `full_score`,
+#'   `full_score_interval`, `reached`, `alternatives`, `score`, `score_interval`, `chance`,
+#'   `p_value`, `features`, `members`, `stand_ins`, `equation`, `coefficients`, `threshold`,
+#'   `specificity_threshold`, `needs_whole_profile`, `metrics`, `by_class`, `roc`, `calibration`,
+#'   `predictions`, `batches`, `covariates`, `class_sizes`, `values` and `predictor`, as described
+#'   under `Panel` and `MinimalPanelResult`.
+#'
+#' * `size`: The number of members; 0 without a panel.
+#' * `curve`: The nested score of each size: `size`, `score`, `low`, `high`, `smoothed_score` (with
+#'   partial credit near the threshold), `within_tolerance` (of `full_score`) and the `panel` of
+#'   that size, as chosen on all samples.
+#' * `full_score`, `full_score_interval`: The nested score of the best model that may use every
+#'   feature, and its 95% interval.
+#' * `reached`: Whether any size came within the tolerance. If none did, `panel` is the smallest
+#'   within the tolerance of the best size.
+#' * `alternatives`: Other panels of the same size that do as well: `panel`, and its `difference` in
+#'   cross-validated score from the one chosen.
+#' * `panel`: The names of the members; none without evidence of a difference.
+#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy, its 95% interval, and what
+#'   guessing would score.
+#' * `p_value`: Of the test for any signal; NULL under the published protocol.
+#' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
+#'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`.
+#' * `members`: The panel's rows of `features`.
+#' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
+#'   within classes), `effect_size`.
+#' * `equation`: The panel's score from measured values, as text. With two classes it is the log
+#'   odds of the positive class, were both equally common. With more there is a line for each class.
+#' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
+#'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
+#' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
+#'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
+#'   wins.
+#' * `needs_whole_profile`: Whether values must first be normalised with every other feature of the
+#'   sample.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity` and, given a prevalence,
+#'   `ppv` and `npv`. With more than two classes, means over them.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `roc`: `class`, `threshold`, `sensitivity`, `specificity`.
+#' * `calibration`: Bins of held-out probability with classes weighted equally: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
+#'   `probability`.
+#' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
+#'   `low`, `high`.
+#' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
+#'   `high`, `p_value`.
+#' * `class_sizes`: `class`, `samples`, `subjects`.
+#' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
+#' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
+#'   a panel.
+#' @export
+minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, splits = 8,
+                          trials = 50, permutations = 499, alpha = 0.05, specificity = 0.9,
+                          prevalence = NULL, preparation = NULL, seed = NULL, jobs = NULL,
+                          progress = TRUE) {
+  mirror("minimal_panel")
+}
+
+#' Classify new samples with a panel or with the benchmark's champion
+#'
+#' @description
+#' Classify new samples with a panel or with the benchmark's champion.
+#'
+#' Features are matched by name, and prepared as they were in training. It warns where the new
+#' values are on another scale, or where samples are left out.
+#'
+#' @param object Of [select_panel()], [minimal_panel()] or [benchmark_models()]; or of [analyze()],
+#'   for its panel.
+#' @param newdata A [Dataset][metabor_dataset] with or without labels, a data frame, one sample as a
+#'   named vector, or a file.
+#' @param ... Options of the Python function, by name.
+#' @returns `sample`, `prediction` and `probability`: that of the positive class or, with more than
+#'   two classes, of the one predicted. It takes the classes as equally common.
+#' @name predict.metabor_result
+NULL
+
+#' Read a feature table, an instrument software's export or a repository's study
+#'
+#' @description
+#' Read a feature table, an instrument software's export or a repository's study.
+#'
+#' @param source A text table, a workbook, an mwTab or mzTab-M file, or a folder or zip of ISA-Tab
+#'   or Workflow4Metabolomics tables. The format is recognised by its structure. Or the accession of
+#'   a public study, such as `"MTBLS1"` or `"ST000017"`; see [download_study()].
+#' @param target The metadata column that holds the classes, in any letter case. It can be left out
+#'   if there is just one grouping. FALSE reads new samples without labels, for
+#'   [predict][predict.metabor_result].
+#' @param classes The classes to keep, with the control first and the positive class last.
+#' @param positive The case class. With more than two classes, it is compared with the rest. By
+#'   default the usual control and case words decide, then 1 or TRUE, then the last label by code
+#'   point.
+#' @param samples Separate tables of sample metadata and feature annotations, as files or
+#'   DataFrames. They are joined by id.
+#' @param assay Which matrix to read, where the source has several: its name or a telling part of
+#'   it. A list joins matrices by sample.
+#' @param subject The metadata columns of the study's design. `order` is the order of injection.
+#' @param subject_pattern A regular expression that finds the subject in each sample id: its first
+#'   group if it has one, or else the whole match.
+#' @param batch,order,covariates The metadata columns of the study's design. `order` is the order of
+#'   injection.
+#' @param exclude Columns that are not features, or samples to leave out.
+#' @param features Separate tables of sample metadata and feature annotations, as files or
+#'   DataFrames. They are joined by id.
+#' @param orientation `"samples_in_rows"` or `"samples_in_columns"`, for a plain table that does not
+#'   show it.
+#' @param decimal `"."` or `","`, for numbers that do not show it.
+#' @returns A [data set][metabor_dataset]. Every feature, in the file's order. QC and blank
+#'   injections are in `controls`, and `notes` says what was assumed or left out.
+#' @export
+read_dataset <- function(source, target = NULL, classes = NULL, positive = NULL, samples = NULL,
+                         assay = NULL, subject = NULL, subject_pattern = NULL, batch = NULL,
+                         order = NULL, covariates = NULL, exclude = NULL, features = NULL,
+                         orientation = NULL, decimal = NULL) {
+  mirror("read_dataset")
+}
+
+#' Read the benchmark paper's table of 835 tasks (its Table S2), to report on it like a run
+#'
+#' @description
+#' Read the benchmark paper's table of 835 tasks (its Table S2), to report on it like a run.
+#'
+#' @param path The table as CSV, with the paper's column names.
+#' @param embed For the map of tasks: a function from a list of descriptions to a matrix with one
+#'   row for each. By default TF-IDF.
+#' @returns A [result][metabor_result]. With verdicts by the paper's rule. `tasks` has only the
+#'   columns that the table gives, and `scores` only the best model of each task.
+#'
+#' * `tasks`: One row for each finished task: the columns of [binary_tasks()]; `verdict`, `p_value`,
+#'   `univariate_score`, `multivariate_score` and `difference` as in [benchmark_models()], with
+#'   intervals such as `difference_low` and `difference_high`; `best_feature` and `best_model` by
+#'   held-out score; `champion`; `notes`; and the task's own `seed`.
+#' * `failed`: Each `task` that broke and each `study` that could not be read, with the `reason`.
+#' * `skipped`: What gave no task: `study`, `assay`, `variable` and `reason`.
+#' * `scores`: The `score` of each `model` on each `task`.
+#' * `verdicts`: The number of `tasks` with each `verdict`, and their `share`.
+#' * `fat_data`: The same by `shape`: `"fat"` has more features than samples, `"not fat"` has not.
+#' * `models`: Per `model`, most first: `wins` (tasks with the top score; a tie is shared), their
+#'   `share`, and its `mean_score` and `mean_rank`.
+#' * `map`: Each `task` on the first two principal components, `x` and `y`, of its description.
+#' * `timings`: The `cpu_seconds` that each `task` took, and whether it was `reused` from before.
+#' @export
+read_paper_table <- function(path, embed = NULL) {
+  mirror("read_paper_table")
+}
+
+#' Open the web app, and serve it to this computer alone until Ctrl-C
+#'
+#' @description
+#' Open the web app, and serve it to this computer alone until Ctrl-C.
+#'
+#' It needs the `app` extra. Jobs that are still running at Ctrl-C are interrupted.
+#'
+#' @param port By default 8642, or a free one if that is taken.
+#' @param folder Where jobs are kept, with their data. By default the environment variable
+#'   `METABO_R_APP_FOLDER`, or else the user's folder for application data.
+#' @param browser Whether to open the app in the default browser. Its address is printed either way.
+#' @param jobs Threads for each analysis; by default all cores.
+#' @returns Nothing.
+#' @export
+run_app <- function(port = NULL, folder = NULL, browser = TRUE, jobs = NULL) {
+  invisible(mirror("run_app"))
+}
+
+#' Save one figure of a result, and return the path
+#'
+#' @description
+#' Save one figure of a result, and return the path.
+#'
+#' @param result What an analysis returned.
+#' @param path Its ending gives the format: `.svg`, `.pdf` or `.png` (300 dots an inch).
+#' @param name One of the names in [figures()]; by default the first.
+#' @returns The path, invisibly.
+#' @export
+save_figure <- function(result, path, name = NULL) {
+  invisible(mirror("save_figure"))
+}
+
+#' Save a result, or a data set, as a zip that load_result opens in R and Python
+#'
+#' @description
+#' Save a result, or a data set, as a zip that [load_result()] opens in R and Python.
+#'
+#' An existing file is replaced only once the new one is complete.
+#'
+#' @param result What an analysis returned.
+#' @param path The file.
+#' @returns The path, invisibly.
+#' @export
+save_result <- function(result, path) {
+  invisible(mirror("save_result"))
+}
+
+#' Score each feature alone, by a single threshold, on held-out samples
+#'
+#' @description
+#' Score each feature alone, by a single threshold, on held-out samples.
+#'
+#' @param data A data set with two classes.
+#' @param protocol `"nested"` picks the best feature inside each training part. `"published"`
+#'   repeats the benchmark paper, which picks it on the test scores and so is optimistic.
+#' @param splits Outer folds; lowered to the number of subjects in the smaller class.
+#' @param preparation A [Preparation][preparation], or a named list of its fields.
+#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
+#'   all cores).
+#' @returns A [result][metabor_result]. `univariate_score`, the balanced accuracy of the best
+#'   feature, with its 95% `univariate_interval`; and `features`, best first, with `feature`,
+#'   `score`, `effect_size`, `log2_fold_change`, the rank test's `p_value` and `q_value`,
+#'   `times_chosen` (splits whose training part picked it), `as_good_as_best` (significant, and not
+#'   clearly below the top score) and `separates` (the classes do not overlap). The top `score` is
+#'   the best of many, so it overstates; quote `univariate_score`.
+#' @export
+screen_features <- function(data, protocol = "nested", splits = 8, preparation = NULL, seed = NULL,
+                            jobs = NULL, progress = TRUE) {
+  mirror("screen_features")
+}
+
+#' Find a small panel of features that tells two or more classes apart
+#'
+#' @description
+#' Find a small panel of features that tells two or more classes apart.
+#'
+#' A t-test filter gives candidates. On each of many resamples a forward search builds a panel from
+#' them with diagonal LDA, and the commonest panel wins. All of it is repeated inside each training
+#' part, so the score is what to expect on new samples. Noise gives no panel.
+#'
+#' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
+#' @param protocol `"published"` always gives a panel, and scores it on the samples that chose it.
+#' @param repeats Resamples for the wrapper.
+#' @param cutoff,max_candidates The filter's p-value cut-off (NULL chooses it), and the most
+#'   features that may pass.
+#' @param folds Of the cross-validation inside the filter and the wrapper.
+#' @param max_size,criterion,min_gain The search stops at this size, or when the criterion improves
+#'   by no more than this. NULL means log loss, or accuracy under the published protocol.
+#' @param max_correlation Features this correlated do not share a panel. NULL means 0.8, or 1 (no
+#'   limit) under the published protocol.
+#' @param splits,rounds Score by this many folds, dealt this many times. NULL means 2 rounds, or 100
+#'   under the published protocol.
+#' @param holdout Score on this share of the subjects instead, and choose and fit the panel on the
+#'   rest.
+#' @param permutations,alpha Give no panel unless a test with this many label permutations finds a
+#'   signal at this level.
+#' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
+#'   at this prevalence.
+#' @param panel,prespecified Fit and score these features instead. As they may have been picked on
+#'   these samples, the score is capped at that of a nested selection, unless `prespecified` says
+#'   they were not.
+#' @param preparation The settings of [Preparation][preparation] that are to differ from the
+#'   defaults, as a named list.
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
+#' @returns A [result][metabor_result]. `panel`, `score`, `score_interval`, `chance`, `p_value`,
+#'   `panels`, `features`, `members`, `stand_ins`, `cutoff`, `candidates`, `fixed_score`,
+#'   `equation`, `coefficients`, `threshold`, `specificity_threshold`, `needs_whole_profile`,
+#'   `metrics`, `by_class`, `roc`, `calibration`, `predictions`, `batches`, `covariates`,
+#'   `class_sizes`, `values` and `predictor`, as described under `Panel` and `PanelResult`.
+#'
+#' * `panels`: Every panel that the wrapper built, the commonest first: `panel` (names joined by `"
+#'   + "`), `size`, `count`, `frequency`.
+#' * `cutoff`, `candidates`: The filter's p-value cut-off and the features that passed it, the best
+#'   first. NULL and empty without a panel.
+#' * `fixed_score`: For a given `panel`, the cross-validated score with its members held fixed; else
+#'   NULL.
+#' * `panel`: The names of the members; none without evidence of a difference.
+#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy, its 95% interval, and what
+#'   guessing would score.
+#' * `p_value`: Of the test for any signal; NULL under the published protocol.
+#' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
+#'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`.
+#' * `members`: The panel's rows of `features`.
+#' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
+#'   within classes), `effect_size`.
+#' * `equation`: The panel's score from measured values, as text. With two classes it is the log
+#'   odds of the positive class, were both equally common. With more there is a line for each class.
+#' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
+#'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
+#' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
+#'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
+#'   wins.
+#' * `needs_whole_profile`: Whether values must first be normalised with every other feature of the
+#'   sample.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity` and, given a prevalence,
+#'   `ppv` and `npv`. With more than two classes, means over them.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `roc`: `class`, `threshold`, `sensitivity`, `specificity`.
+#' * `calibration`: Bins of held-out probability with classes weighted equally: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
+#'   `probability`.
+#' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
+#'   `low`, `high`.
+#' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
+#'   `high`, `p_value`.
+#' * `class_sizes`: `class`, `samples`, `subjects`.
+#' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
+#' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
+#'   a panel.
+#' @export
+select_panel <- function(data, protocol = "nested", repeats = 1000, cutoff = NULL,
+                         max_candidates = 100, folds = 5, max_size = 9, criterion = NULL,
+                         min_gain = 0.01, max_correlation = NULL, splits = 8, rounds = NULL,
+                         holdout = NULL, permutations = 499, alpha = 0.05, specificity = 0.9,
+                         prevalence = NULL, panel = NULL, prespecified = FALSE, preparation = NULL,
+                         seed = NULL, jobs = NULL, progress = TRUE) {
+  mirror("select_panel")
+}
+
+#' Compare the top forest signals of several two-class comparisons
+#'
+#' @description
+#' Compare the top forest signals of several two-class comparisons.
+#'
+#' A comparison gives signals only if its margin is significant, and then only those more important
+#' than all but 0.25% of features on shuffled labels.
+#'
+#' @param data A data set with two classes or more.
+#' @param reference Compare every other class with this one; by default, compare all pairs.
+#' @param top The most signals taken from each comparison.
+#' @param protocol `"nested"` balances classes in bootstraps and scores, respects subjects and
+#'   batches, and controls the false discovery rate. `"published"` repeats the forest paper: plain
+#'   bootstraps, p = b / B, and signals significant at a p-value of 0.0025.
+#' @param trees Trees per forest.
+#' @param permutations Label shuffles behind each pair's p-value; 0 skips the test. With more than
+#'   15 pairs, those of equal size share their shuffles, so their p-values are approximate.
+#' @param preparation A [Preparation][preparation], or a named list of its fields.
+#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
+#'   all cores).
+#' @returns A [result][metabor_result]. `comparisons`, like the `pairs` of [margin_map()];
+#'   `signals`, with `comparison`, `feature`, `importance` and `rank`; `features`, most widely
+#'   shared first, with `feature`, `comparisons` (a count), `found_in`, the largest `importance` and
+#'   `shared`; and `correlations` among the first 200 (`feature_1`, `feature_2`, `correlation`), net
+#'   of class, batch and overall intensity.
+#' @export
+shared_signals <- function(data, reference = NULL, top = 30, protocol = "nested", trees = 1000,
+                           permutations = 199, preparation = NULL, seed = NULL, jobs = NULL,
+                           progress = TRUE) {
+  mirror("shared_signals")
+}
+
+#' Simulate an LC-MS study with log-normal intensities and a known answer
+#'
+#' @description
+#' Simulate an LC-MS study with log-normal intensities and a known answer.
+#'
+#' @param subjects Subjects per class: one number, or one for each class.
+#' @param features Number of features, counting every ion.
+#' @param signals Metabolites that differ between classes. With 0 the study is pure noise.
+#' @param effect Their shift, up or down, in standard deviations of log intensity. Each one shifts
+#'   in one of the classes after the first, in turn.
+#' @param classes How many classes, or their labels with the control first.
+#' @param ions A metabolite gives between one and this many correlated ions (up to 4): the main ion,
+#'   its isotope and two adducts. With 1, features are independent.
+#' @param polarity `"positive"` or `"negative"`.
+#' @param missing Share of values that are missing. Low values go missing more often.
+#' @param replicates Near-identical injections per sample.
+#' @param paired Whether every subject is measured in every class.
+#' @param batches,batch_effect Number of batches, and the spread of their shifts on 30% of the
+#'   metabolites.
+#' @param confounding From 0, batches that are balanced over the classes, to 1, each class in its
+#'   own batch.
+#' @param seed Fixes the study. In R it is drawn from R's generator, so [set.seed()] holds.
+#' @returns A [data set][metabor_dataset]. `features` holds the truth: `metabolite`, `ion`,
+#'   `neutral_mass`, `signal` (does it differ?), `effect` and `shifted_in` (the class), beside `mz`,
+#'   `rt` and `polarity`.
+#' @export
+simulate_dataset <- function(subjects = 30, features = 200, signals = 5, effect = 1.2, classes = 2,
+                             ions = 3, polarity = "positive", missing = 0.02, replicates = 1,
+                             paired = FALSE, batches = 1, batch_effect = 1, confounding = 0,
+                             seed = NULL) {
+  mirror("simulate_dataset")
+}
+
+#' Score a panel, or the benchmark's champion, on labelled samples that it has not seen
+#'
+#' @description
+#' Score a panel, or the benchmark's champion, on labelled samples that it has not seen.
+#'
+#' Nothing is refitted. Subjects and batches of a [Dataset][metabor_dataset] count as they do in
+#' every score.
+#'
+#' @param result Of [select_panel()], [minimal_panel()] or [benchmark_models()]; or of [analyze()],
+#'   for its panel. Labels are matched to the result's classes by their text.
+#' @param newdata A [Dataset][metabor_dataset] with or without labels, a data frame, one sample as a
+#'   named vector, or a file. Labels are matched to the result's classes by their text.
+#' @param target The column of labels, where `newdata` is a data frame or a file.
+#' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
+#'   at this prevalence. NULL keeps what the result used.
+#' @returns A [result][metabor_result]. `score`, `score_interval`, `metrics`, `by_class`, `roc`,
+#'   `calibration`, `predictions` and `features`.
+#'
+#' * `score`, `score_interval`: Balanced accuracy.
+#' * `metrics`, `by_class`, `roc`, `calibration`: As in `Panel`. For a two-class panel, `metrics`
+#'   also has `recall_at_threshold` and `specificity_at_threshold`, at the `specificity_threshold`
+#'   that was fixed in training.
+#' * `predictions`: `sample`, `class`, `prediction`, `probability`.
+#' * `features`: The features that the model took from the new samples.
+#' @export
+validate_panel <- function(result, newdata, target = NULL, specificity = NULL, prevalence = NULL) {
+  mirror("validate_panel")
+}
+
+#' Write the report of an analysis or of any single result, and return the path
+#'
+#' @description
+#' Write the report of an analysis or of any single result, and return the path.
+#'
+#' An existing file is replaced only once the new one is complete.
+#'
+#' @param result What an analysis returned.
+#' @param path Ending in `.html`, one self-contained page that opens offline. Ending in `.zip`, the
+#'   export: that page, every table as CSV, every figure as SVG, the saved result (which for an
+#'   analysis holds the data), and the settings for `metabo-r analyze --settings`.
+#' @returns The path, invisibly.
+#' @export
+write_report <- function(result, path) {
+  invisible(mirror("write_report"))
+}
+
+#' Measurements, class labels and the design of a study
+#'
+#' @description
+#' Measurements, class labels and the design of a study.
+#'
+#' Make one with [read_dataset()], [as_dataset()] or [simulate_dataset()]. Sample ids and feature
+#' names are unique text, and everything per sample is indexed like `x`.
+#'
+#' @section Fields:
+#' * `x`: Samples by features, as floats, with missing values as NA.
+#' * `y`: The text label of each sample; NULL for new samples that are only to be predicted.
+#' * `classes`: The labels in order: the control first and the positive class last.
+#' * `samples`: The column `sample`, then the sample metadata.
+#' * `features`: The column `feature`, then what is known of `name`, `mz`, `rt` (minutes) and
+#'   `polarity`, then other annotations. Indexed by feature.
+#' * `controls`: QC and blank injections by features. They belong to no class.
+#' * `control_kinds`: `"qc"` or `"blank"` for each row of `controls`.
+#' * `control_samples`, `control_batch`, `control_order`: The metadata, batch and injection order of
+#'   each row of `controls`, where known.
+#' * `subject`, `batch`: Text per sample, or NULL.
+#' * `order`: The injection order as numbers, or NULL.
+#' * `covariates`: Numeric or text columns per sample, or NULL.
+#' * `log_base`: The base, if the values are declared to be logarithms already.
+#' * `reading`: A row for each row and column of the source: the `source`, `axis`, `number` and
+#'   `name`, the `role` that it was given, and the `reason`.
+#' * `notes`: What reading noticed, dropped or assumed, in sentences.
+#' @name metabor_dataset
+NULL
+
+#' How measurements are prepared
+#'
+#' @description
+#' How measurements are prepared. Analyses also take a named list (in R, a list) of these fields.
+#'
+#' @section Fields:
+#' * `max_missing`: Drop a feature that is missing in more than this share of every class.
+#' * `impute`: `"below"` the feature's observed range, with its `"median"`, or with `"zero"`.
+#' * `normalize`: `"none"`; `"sum"`, which divides each sample by its total; or `"pqn"`, which
+#'   divides it by its median quotient to the median training sample.
+#' * `log`: Take log2 for the models that need it. `"auto"` does so where the table looks like raw
+#'   intensities. A feature with negative values is never logged.
+#' * `scale`: `"standard"`, `"pareto"` or `"none"`, for the models that need it.
+#' * `max_qc_rsd`: Drop a feature whose relative standard deviation in QC injections is larger (0.3
+#'   is usual).
+#' * `min_blank_ratio`: Drop a feature whose mean is less than this multiple of its mean in blanks
+#'   (3 is usual).
+#'
+#' The defaults are `max_missing = 0.2`, `impute = "below"`, `normalize = "none"`, `log = "auto"`,
+#' `scale = "standard"`, `max_qc_rsd = NULL`, `min_blank_ratio = NULL`.
+#' @name preparation
+NULL
+
+#' The fields that all results share
+#'
+#' @description
+#' The fields that all results share.
+#'
+#' Results hold only tables, arrays, scalars, tuples, dicts and other such dataclasses, which is
+#' what lets R copy them and [save_result()] store them.
+#'
+#' @section Fields:
+#' * `classes`: The class labels, with the control first and the positive class last.
+#' * `positive`: The class taken as the case; NULL with more than two classes.
+#' * `settings`: The options that the analysis ran with.
+#' * `seed`: Give it again to repeat the result; NULL where nothing was drawn at random.
+#' * `notes`: What the analysis noticed or changed, in sentences.
+#' * `version`: The version of metabo_r that made the result.
+#' @name metabor_result
+NULL
