@@ -3,7 +3,7 @@
 #' Run every workflow that applies
 #'
 #' @description
-#' Run every workflow that applies. Each part equals the direct call with the same seed.
+#' Each part equals the direct call with the same seed.
 #'
 #' With more than two classes the benchmark runs on pairs of classes: on all of them for up to four
 #' classes, and otherwise on the first class against the six largest others.
@@ -14,19 +14,20 @@
 #'   `"panel"`, `"minimal_panel"`, `"margin_map"` and `"shared_signals"`; by default all that apply.
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
 #'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
-#'   `"xgboost"`; by default all. A named list `{name: (estimator, space)}` adds scikit-learn
-#'   classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
-#'   the names in that list instead.
+#'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
+#'   scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
+#'   to add them to the names in that list instead.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
 #' @param trials Settings that the Bayesian search tries, per model and split.
-#' @param trees Trees per forest. The other permutation tests take their own default number of
-#'   shuffles, or `permutations` if that is fewer.
+#' @param trees Trees per forest.
 #' @param permutations Label shuffles, each with a new forest. The other permutation tests take
 #'   their own default number of shuffles, or `permutations` if that is fewer.
 #' @param repeats Resamples for the wrapper.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
-#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
-#'   all cores).
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `data`, as analysed; `design`, from [check_design()]; and
 #'   `benchmark`, `forest`, `ions`, `panel`, `minimal_panel`, `margin_map` and `shared_signals`,
 #'   each NULL unless it ran. With more than two classes, `tasks` holds a benchmark per pair, by
@@ -48,25 +49,19 @@ analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, 
 #' @param x Samples by features: a data frame, an array, a SummarizedExperiment, or a
 #'   [Dataset][metabor_dataset] whose classes or design are to change. A data frame's text columns,
 #'   and numeric ones such as age or injection order, become metadata.
-#' @param y The name of a column of `x`, of its metadata or of `samples`; or a vector. A named
-#'   vector aligns by id and anything else by position. With no `y` the samples are unlabelled, for
-#'   [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is not given.
+#' @param y,subject,batch,order The name of a column of `x`, of its metadata or of `samples`; or a
+#'   vector. A named vector aligns by id and anything else by position. With no `y` the samples are
+#'   unlabelled, for [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is
+#'   not given.
 #' @param classes The classes to keep, with the control first and the positive class last.
 #' @param positive The case class. With more than two classes, it is compared with the rest. By
 #'   default the usual control and case words decide, then 1 or TRUE, then the last label by code
 #'   point.
-#' @param subject The name of a column of `x`, of its metadata or of `samples`; or a vector. A named
-#'   vector aligns by id and anything else by position. With no `y` the samples are unlabelled, for
-#'   [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is not given.
 #' @param subject_pattern A regular expression that finds the subject in each sample id: its first
 #'   group if it has one, or else the whole match.
-#' @param batch,order The name of a column of `x`, of its metadata or of `samples`; or a vector. A
-#'   named vector aligns by id and anything else by position. With no `y` the samples are
-#'   unlabelled, for [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is
-#'   not given.
 #' @param covariates Column names, a data frame, a named list of vectors, or one vector.
 #' @param features,samples Tables of feature annotations and of sample metadata, joined by the ids
-#'   in their index or in a column. A table with no ids and a default index goes by position.
+#'   in their row names or in a column. A table with no ids and a default index goes by position.
 #' @param exclude Columns that are not features, or samples to leave out.
 #' @returns A [data set][metabor_dataset].
 #' @export
@@ -88,28 +83,25 @@ as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = N
 #' @param min_samples The fewest samples in a class.
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
 #'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
-#'   `"xgboost"`; by default all. A named list `{name: (estimator, space)}` adds scikit-learn
-#'   classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
-#'   the names in that list instead. Add your own classifier to `models` to see how it ranks.
+#'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
+#'   scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
+#'   to add them to the names in that list instead. Add your own classifier to `models` to see how
+#'   it ranks.
 #' @param protocol `"nested"` picks the feature and the model inside each training part.
 #'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
-#'   optimistic. Add your own classifier to `models` to see how it ranks.
-#' @param splits Outer folds; lowered to the number of subjects in the smaller class. Add your own
-#'   classifier to `models` to see how it ranks.
-#' @param trials Settings that the Bayesian search tries, per model and split. Add your own
-#'   classifier to `models` to see how it ranks.
-#' @param permutations Label shuffles in the test for any signal. Add your own classifier to
-#'   `models` to see how it ranks.
-#' @param preparation A [Preparation][preparation], or a named list of its fields. Add your own
-#'   classifier to `models` to see how it ranks.
+#'   optimistic.
+#' @param splits Outer folds; lowered to the number of subjects in the smaller class.
+#' @param trials Settings that the Bayesian search tries, per model and split.
+#' @param permutations Label shuffles in the test for any signal.
+#' @param preparation A [Preparation][preparation], or a named list of its fields.
 #' @param embed For the map of tasks: a function from a list of descriptions to a matrix with one
 #'   row for each. By default TF-IDF.
 #' @param client A Dask client, a cluster or a scheduler's address. By default tasks run on this
 #'   machine.
 #' @param seed Fixes the result wherever it runs. By default the last one used with `out`, if any.
 #'   In R it is drawn from R's generator, so [set.seed()] holds.
-#' @param jobs,progress Threads on this machine (by default all cores), and whether to show
-#'   progress.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `tasks` (one row each), `failed`, `skipped`, `scores`,
 #'   `verdicts`, `fat_data`, `models`, `map` and `timings`, as the class describes them.
 #'
@@ -142,9 +134,9 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' @param data A data set with two classes.
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
 #'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
-#'   `"xgboost"`; by default all. A named list `{name: (estimator, space)}` adds scikit-learn
-#'   classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
-#'   the names in that list instead.
+#'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
+#'   scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
+#'   to add them to the names in that list instead.
 #' @param protocol `"nested"` picks the feature and the model inside each training part.
 #'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
 #'   optimistic.
@@ -152,8 +144,10 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' @param trials Settings that the Bayesian search tries, per model and split.
 #' @param permutations Label shuffles in the test for any signal.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
-#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
-#'   all cores).
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `verdict`, `p_value`, `univariate_score`,
 #'   `multivariate_score`, `difference`, their intervals, `models`, `features` and the other fields
 #'   that the class lists.
@@ -191,8 +185,6 @@ benchmark_models <- function(data, models = NULL, protocol = "nested", splits = 
 #' Build the benchmark paper's two-class tasks, for each matrix and metadata variable
 #'
 #' @description
-#' Build the benchmark paper's two-class tasks, for each matrix and metadata variable.
-#'
 #' Two values give one task, three give the three pairs, and more give the four commonest against
 #' the rest. Variables that only describe the acquisition are left out, and tasks that compare the
 #' same samples count once. Subjects and batches that the metadata shows go with each task.
@@ -215,7 +207,7 @@ binary_tasks <- function(source, variables = NULL, min_samples = 10, progress = 
 #' Report what in a study's design could mislead
 #'
 #' @description
-#' Report what in a study's design could mislead. No design is refused.
+#' No design is refused.
 #'
 #' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
 #' @returns A [result][metabor_result]. `balance`, per `class`: its `samples`, `subjects` and
@@ -248,8 +240,6 @@ download_study <- function(accession, refresh = FALSE, progress = TRUE) {
 #' Every figure of a result, as Altair charts by name, the main one first
 #'
 #' @description
-#' Every figure of a result, as Altair charts by name, the main one first.
-#'
 #' A name starts with the part that it shows, as in `"panel_roc"`. A figure with nothing to show,
 #' such as the PCA where no panel was chosen, is left out. Each chart's `description` is its
 #' caption.
@@ -275,8 +265,10 @@ figures <- function(result) {
 #' @param test An independent data set, matched by feature name; or the name of a batch of `data`,
 #'   which is then kept out of everything else.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
-#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
-#'   all cores).
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `accuracy`, `margin`, `p_value`, `accuracy_p_value`,
 #'   `null_quantiles`, `features`, `grade` and the other fields that the class lists.
 #'
@@ -308,8 +300,6 @@ forest_significance <- function(data, protocol = "nested", trees = 1000, permuta
 #' Group signals that are isotopes, adducts, losses, dimers or charge states of one metabolite
 #'
 #' @description
-#' Group signals that are isotopes, adducts, losses, dimers or charge states of one metabolite.
-#'
 #' Signals are grouped when they fit one neutral mass, elute together, and correlate for another
 #' reason than class, batch or overall sample intensity. Features with no m/z are grouped by that
 #' correlation alone.
@@ -328,7 +318,10 @@ forest_significance <- function(data, protocol = "nested", trees = 1000, permuta
 #'   m/z.
 #' @param shuffles How often to shuffle the m/z labels: by default 200, falling to 20 for large
 #'   tables.
-#' @param seed,jobs,progress The seed fixes the shuffles; the groups do not depend on it.
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `ions` has a row per signal, best first: `feature`, `group`
 #'   (missing if it has none), `ion`, `neutral_mass`, `mz`, `rt`, the `correlation` that ties it in,
 #'   the kind of `evidence` and its `rivals` in words. `groups` has a row per group: `group`,
@@ -402,8 +395,6 @@ list_studies <- function(repository = "metabolights") {
 #' Open what save_result wrote, in R or Python, with this release or an earlier one
 #'
 #' @description
-#' Open what [save_result()] wrote, in R or Python, with this release or an earlier one.
-#'
 #' Nothing in the file is run as code.
 #'
 #' @param path The file.
@@ -416,8 +407,6 @@ load_result <- function(path) {
 #' The same result, with its map drawn from another embedding of the task descriptions
 #'
 #' @description
-#' The same result, with its `map` drawn from another embedding of the task descriptions.
-#'
 #' `embed` takes a list of texts and returns a matrix with one row for each; by default TF-IDF.
 #'
 #' @param result What an analysis returned.
@@ -455,8 +444,10 @@ map_tasks <- function(result, embed = NULL) {
 #' @param permutations Label shuffles behind each pair's p-value; 0 skips the test. With more than
 #'   15 pairs, those of equal size share their shuffles, so their p-values are approximate.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
-#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
-#'   all cores).
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `margins` and `distances`, square tables by class, where a
 #'   margin below 0.01 is a distance of 0.01; `pairs`, with `a`, `b`, `accuracy`, `margin`,
 #'   `p_value`, `q_value` and `significant`; `coordinates`, with `class`, `x` and `y`; Sammon's
@@ -471,8 +462,6 @@ margin_map <- function(data, protocol = "nested", trees = 1000, permutations = 1
 #' Find the fewest features whose nested score is close to that of the best full model
 #'
 #' @description
-#' Find the fewest features whose nested score is close to that of the best full model.
-#'
 #' Panels of each size are chosen inside each training part, for a linear discriminant that uses
 #' correlations. The headline `score` chooses the size there too. It takes two classes.
 #'
@@ -554,8 +543,6 @@ minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, 
 #' Classify new samples with a panel or with the benchmark's champion
 #'
 #' @description
-#' Classify new samples with a panel or with the benchmark's champion.
-#'
 #' Features are matched by name, and prepared as they were in training. It warns where the new
 #' values are on another scale, or where samples are left out.
 #'
@@ -584,18 +571,15 @@ NULL
 #' @param positive The case class. With more than two classes, it is compared with the rest. By
 #'   default the usual control and case words decide, then 1 or TRUE, then the last label by code
 #'   point.
-#' @param samples Separate tables of sample metadata and feature annotations, as files or
+#' @param samples,features Separate tables of sample metadata and feature annotations, as files or
 #'   DataFrames. They are joined by id.
 #' @param assay Which matrix to read, where the source has several: its name or a telling part of
 #'   it. A list joins matrices by sample.
-#' @param subject The metadata columns of the study's design. `order` is the order of injection.
+#' @param subject,batch,order,covariates The metadata columns of the study's design. `order` is the
+#'   order of injection.
 #' @param subject_pattern A regular expression that finds the subject in each sample id: its first
 #'   group if it has one, or else the whole match.
-#' @param batch,order,covariates The metadata columns of the study's design. `order` is the order of
-#'   injection.
 #' @param exclude Columns that are not features, or samples to leave out.
-#' @param features Separate tables of sample metadata and feature annotations, as files or
-#'   DataFrames. They are joined by id.
 #' @param orientation `"samples_in_rows"` or `"samples_in_columns"`, for a plain table that does not
 #'   show it.
 #' @param decimal `"."` or `","`, for numbers that do not show it.
@@ -641,8 +625,6 @@ read_paper_table <- function(path, embed = NULL) {
 #' Open the web app, and serve it to this computer alone until Ctrl-C
 #'
 #' @description
-#' Open the web app, and serve it to this computer alone until Ctrl-C.
-#'
 #' It needs the `app` extra. Jobs that are still running at Ctrl-C are interrupted.
 #'
 #' @param port By default 8642, or a free one if that is taken.
@@ -673,8 +655,6 @@ save_figure <- function(result, path, name = NULL) {
 #' Save a result, or a data set, as a zip that load_result opens in R and Python
 #'
 #' @description
-#' Save a result, or a data set, as a zip that [load_result()] opens in R and Python.
-#'
 #' An existing file is replaced only once the new one is complete.
 #'
 #' @param result What an analysis returned.
@@ -695,8 +675,10 @@ save_result <- function(result, path) {
 #'   repeats the benchmark paper, which picks it on the test scores and so is optimistic.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
-#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
-#'   all cores).
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `univariate_score`, the balanced accuracy of the best
 #'   feature, with its 95% `univariate_interval`; and `features`, best first, with `feature`,
 #'   `score`, `effect_size`, `log2_fold_change`, the rank test's `p_value` and `q_value`,
@@ -712,8 +694,6 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #' Find a small panel of features that tells two or more classes apart
 #'
 #' @description
-#' Find a small panel of features that tells two or more classes apart.
-#'
 #' A t-test filter gives candidates. On each of many resamples a forward search builds a panel from
 #' them with diagonal LDA, and the commonest panel wins. All of it is repeated inside each training
 #' part, so the score is what to expect on new samples. Noise gives no panel.
@@ -805,8 +785,6 @@ select_panel <- function(data, protocol = "nested", repeats = 1000, cutoff = NUL
 #' Compare the top forest signals of several two-class comparisons
 #'
 #' @description
-#' Compare the top forest signals of several two-class comparisons.
-#'
 #' A comparison gives signals only if its margin is significant, and then only those more important
 #' than all but 0.25% of features on shuffled labels.
 #'
@@ -820,8 +798,10 @@ select_panel <- function(data, protocol = "nested", repeats = 1000, cutoff = NUL
 #' @param permutations Label shuffles behind each pair's p-value; 0 skips the test. With more than
 #'   15 pairs, those of equal size share their shuffles, so their p-values are approximate.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
-#' @param seed,jobs,progress The seed fixes the result for any number of jobs (threads; by default
-#'   all cores).
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `comparisons`, like the `pairs` of [margin_map()];
 #'   `signals`, with `comparison`, `feature`, `importance` and `rank`; `features`, most widely
 #'   shared first, with `feature`, `comparisons` (a count), `found_in`, the largest `importance` and
@@ -870,8 +850,6 @@ simulate_dataset <- function(subjects = 30, features = 200, signals = 5, effect 
 #' Score a panel, or the benchmark's champion, on labelled samples that it has not seen
 #'
 #' @description
-#' Score a panel, or the benchmark's champion, on labelled samples that it has not seen.
-#'
 #' Nothing is refitted. Subjects and batches of a [Dataset][metabor_dataset] count as they do in
 #' every score.
 #'
@@ -899,8 +877,6 @@ validate_panel <- function(result, newdata, target = NULL, specificity = NULL, p
 #' Write the report of an analysis or of any single result, and return the path
 #'
 #' @description
-#' Write the report of an analysis or of any single result, and return the path.
-#'
 #' An existing file is replaced only once the new one is complete.
 #'
 #' @param result What an analysis returned.
@@ -916,8 +892,6 @@ write_report <- function(result, path) {
 #' Measurements, class labels and the design of a study
 #'
 #' @description
-#' Measurements, class labels and the design of a study.
-#'
 #' Make one with [read_dataset()], [as_dataset()] or [simulate_dataset()]. Sample ids and feature
 #' names are unique text, and everything per sample is indexed like `x`.
 #'
@@ -945,7 +919,7 @@ NULL
 #' How measurements are prepared
 #'
 #' @description
-#' How measurements are prepared. Analyses also take a named list (in R, a list) of these fields.
+#' Analyses also take a named list (in R, a list) of these fields.
 #'
 #' @section Fields:
 #' * `max_missing`: Drop a feature that is missing in more than this share of every class.
@@ -968,8 +942,6 @@ NULL
 #' The fields that all results share
 #'
 #' @description
-#' The fields that all results share.
-#'
 #' Results hold only tables, arrays, scalars, tuples, dicts and other such dataclasses, which is
 #' what lets R copy them and [save_result()] store them.
 #'

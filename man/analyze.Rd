@@ -30,16 +30,15 @@ analyze(
 
 \item{models}{Some of \code{"plsda"}, \code{"elastic_net"}, \code{"svm_linear"}, \code{"svm_rbf"}, \code{"tree"},
 \code{"forest"}, \code{"scm"}, \code{"random_scm"}, \code{"adaboost"}, \code{"gradient_boosting"}, \code{"scm_boost"} and
-\code{"xgboost"}; by default all. A named list \verb{\{name: (estimator, space)\}} adds scikit-learn
-classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
-the names in that list instead.}
+\code{"xgboost"}; by default all. A named list \code{list(name = list(estimator, space))} adds
+scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
+to add them to the names in that list instead.}
 
 \item{splits}{Outer folds; lowered to the number of subjects in the smaller class.}
 
 \item{trials}{Settings that the Bayesian search tries, per model and split.}
 
-\item{trees}{Trees per forest. The other permutation tests take their own default number of
-shuffles, or \code{permutations} if that is fewer.}
+\item{trees}{Trees per forest.}
 
 \item{permutations}{Label shuffles, each with a new forest. The other permutation tests take
 their own default number of shuffles, or \code{permutations} if that is fewer.}
@@ -48,8 +47,12 @@ their own default number of shuffles, or \code{permutations} if that is fewer.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 
-\item{seed, jobs, progress}{The seed fixes the result for any number of jobs (threads; by default
-all cores).}
+\item{seed}{Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
+
+\item{jobs}{Threads; by default all cores.}
+
+\item{progress}{Whether to show progress bars.}
 }
 \value{
 A \link[=metabor_result]{result}. \code{data}, as analysed; \code{design}, from \code{\link[=check_design]{check_design()}}; and
@@ -60,7 +63,7 @@ name, and \code{pairs} sums them up: \code{task}, \code{control}, \code{positive
 \code{"none"} unless the pair holds at a false discovery rate of 5\%.
 }
 \description{
-Run every workflow that applies. Each part equals the direct call with the same seed.
+Each part equals the direct call with the same seed.
 
 With more than two classes the benchmark runs on pairs of classes: on all of them for up to four
 classes, and otherwise on the first class against the six largest others.

@@ -25,9 +25,10 @@ as_dataset(
 \link[=metabor_dataset]{Dataset} whose classes or design are to change. A data frame's text columns,
 and numeric ones such as age or injection order, become metadata.}
 
-\item{y}{The name of a column of \code{x}, of its metadata or of \code{samples}; or a vector. A named
-vector aligns by id and anything else by position. With no \code{y} the samples are unlabelled, for
-\link[=predict.metabor_result]{predict}; a \link[=metabor_dataset]{Dataset} keeps what is not given.}
+\item{y, subject, batch, order}{The name of a column of \code{x}, of its metadata or of \code{samples}; or a
+vector. A named vector aligns by id and anything else by position. With no \code{y} the samples are
+unlabelled, for \link[=predict.metabor_result]{predict}; a \link[=metabor_dataset]{Dataset} keeps what is
+not given.}
 
 \item{classes}{The classes to keep, with the control first and the positive class last.}
 
@@ -35,22 +36,13 @@ vector aligns by id and anything else by position. With no \code{y} the samples 
 default the usual control and case words decide, then 1 or TRUE, then the last label by code
 point.}
 
-\item{subject}{The name of a column of \code{x}, of its metadata or of \code{samples}; or a vector. A named
-vector aligns by id and anything else by position. With no \code{y} the samples are unlabelled, for
-\link[=predict.metabor_result]{predict}; a \link[=metabor_dataset]{Dataset} keeps what is not given.}
-
 \item{subject_pattern}{A regular expression that finds the subject in each sample id: its first
 group if it has one, or else the whole match.}
-
-\item{batch, order}{The name of a column of \code{x}, of its metadata or of \code{samples}; or a vector. A
-named vector aligns by id and anything else by position. With no \code{y} the samples are
-unlabelled, for \link[=predict.metabor_result]{predict}; a \link[=metabor_dataset]{Dataset} keeps what is
-not given.}
 
 \item{covariates}{Column names, a data frame, a named list of vectors, or one vector.}
 
 \item{features, samples}{Tables of feature annotations and of sample metadata, joined by the ids
-in their index or in a column. A table with no ids and a default index goes by position.}
+in their row names or in a column. A table with no ids and a default index goes by position.}
 
 \item{exclude}{Columns that are not features, or samples to leave out.}
 

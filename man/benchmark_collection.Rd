@@ -34,25 +34,22 @@ tasks that are new, that failed, or whose data, settings, models or version have
 
 \item{models}{Some of \code{"plsda"}, \code{"elastic_net"}, \code{"svm_linear"}, \code{"svm_rbf"}, \code{"tree"},
 \code{"forest"}, \code{"scm"}, \code{"random_scm"}, \code{"adaboost"}, \code{"gradient_boosting"}, \code{"scm_boost"} and
-\code{"xgboost"}; by default all. A named list \verb{\{name: (estimator, space)\}} adds scikit-learn
-classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
-the names in that list instead. Add your own classifier to \code{models} to see how it ranks.}
+\code{"xgboost"}; by default all. A named list \code{list(name = list(estimator, space))} adds
+scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
+to add them to the names in that list instead. Add your own classifier to \code{models} to see how
+it ranks.}
 
 \item{protocol}{\code{"nested"} picks the feature and the model inside each training part.
 \code{"published"} repeats the benchmark paper, which picks both on the test scores and so is
-optimistic. Add your own classifier to \code{models} to see how it ranks.}
+optimistic.}
 
-\item{splits}{Outer folds; lowered to the number of subjects in the smaller class. Add your own
-classifier to \code{models} to see how it ranks.}
+\item{splits}{Outer folds; lowered to the number of subjects in the smaller class.}
 
-\item{trials}{Settings that the Bayesian search tries, per model and split. Add your own
-classifier to \code{models} to see how it ranks.}
+\item{trials}{Settings that the Bayesian search tries, per model and split.}
 
-\item{permutations}{Label shuffles in the test for any signal. Add your own classifier to
-\code{models} to see how it ranks.}
+\item{permutations}{Label shuffles in the test for any signal.}
 
-\item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields. Add your own
-classifier to \code{models} to see how it ranks.}
+\item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 
 \item{embed}{For the map of tasks: a function from a list of descriptions to a matrix with one
 row for each. By default TF-IDF.}
@@ -63,8 +60,9 @@ machine.}
 \item{seed}{Fixes the result wherever it runs. By default the last one used with \code{out}, if any.
 In R it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
 
-\item{jobs, progress}{Threads on this machine (by default all cores), and whether to show
-progress.}
+\item{jobs}{Threads; by default all cores.}
+
+\item{progress}{Whether to show progress bars.}
 }
 \value{
 A \link[=metabor_result]{result}. \code{tasks} (one row each), \code{failed}, \code{skipped}, \code{scores},

@@ -22,9 +22,9 @@ benchmark_models(
 
 \item{models}{Some of \code{"plsda"}, \code{"elastic_net"}, \code{"svm_linear"}, \code{"svm_rbf"}, \code{"tree"},
 \code{"forest"}, \code{"scm"}, \code{"random_scm"}, \code{"adaboost"}, \code{"gradient_boosting"}, \code{"scm_boost"} and
-\code{"xgboost"}; by default all. A named list \verb{\{name: (estimator, space)\}} adds scikit-learn
-classifiers, with scikit-optimize search spaces, to all twelve; put it in a list to add them to
-the names in that list instead.}
+\code{"xgboost"}; by default all. A named list \code{list(name = list(estimator, space))} adds
+scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
+to add them to the names in that list instead.}
 
 \item{protocol}{\code{"nested"} picks the feature and the model inside each training part.
 \code{"published"} repeats the benchmark paper, which picks both on the test scores and so is
@@ -38,8 +38,12 @@ optimistic.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 
-\item{seed, jobs, progress}{The seed fixes the result for any number of jobs (threads; by default
-all cores).}
+\item{seed}{Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
+
+\item{jobs}{Threads; by default all cores.}
+
+\item{progress}{Whether to show progress bars.}
 }
 \value{
 A \link[=metabor_result]{result}. \code{verdict}, \code{p_value}, \code{univariate_score},

@@ -24,8 +24,6 @@ A \link[=metabor_result]{result}. \code{tasks}, with \code{task} (a unique name)
 \link[=metabor_dataset]{Dataset} of each task by name.
 }
 \description{
-Build the benchmark paper's two-class tasks, for each matrix and metadata variable.
-
 Two values give one task, three give the three pairs, and more give the four commonest against
 the rest. Variables that only describe the acquisition are left out, and tasks that compare the
 same samples count once. Subjects and batches that the metadata shows go with each task.

@@ -19,7 +19,7 @@ equally much. \code{duplicates}, per near-duplicate sample: \code{group}, \code{
 whether class is \code{separable} from it at all. \code{warnings}: what deserves attention, in sentences.
 }
 \description{
-Report what in a study's design could mislead. No design is refused.
+No design is refused.
 }
 \examples{
 \dontshow{if (reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))) withAutoprint(\{ # examplesIf}

@@ -13,8 +13,6 @@ figures(result)
 As described above.
 }
 \description{
-Every figure of a result, as Altair charts by name, the main one first.
-
 A name starts with the part that it shows, as in \code{"panel_roc"}. A figure with nothing to show,
 such as the PCA where no panel was chosen, is left out. Each chart's \code{description} is its
 caption.

@@ -42,7 +42,12 @@ m/z.}
 \item{shuffles}{How often to shuffle the m/z labels: by default 200, falling to 20 for large
 tables.}
 
-\item{seed, jobs, progress}{The seed fixes the shuffles; the groups do not depend on it.}
+\item{seed}{Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
+
+\item{jobs}{Threads; by default all cores.}
+
+\item{progress}{Whether to show progress bars.}
 }
 \value{
 A \link[=metabor_result]{result}. \code{ions} has a row per signal, best first: \code{feature}, \code{group}
@@ -56,8 +61,6 @@ labels shuffled, and \code{p_value} is for grouping as many signals by chance; a
 where no signal has an m/z.
 }
 \description{
-Group signals that are isotopes, adducts, losses, dimers or charge states of one metabolite.
-
 Signals are grouped when they fit one neutral mass, elute together, and correlate for another
 reason than class, batch or overall sample intensity. Features with no m/z are grouped by that
 correlation alone.

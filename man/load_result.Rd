@@ -13,7 +13,5 @@ load_result(path)
 As it was saved.
 }
 \description{
-Open what \code{\link[=save_result]{save_result()}} wrote, in R or Python, with this release or an earlier one.
-
 Nothing in the file is run as code.
 }

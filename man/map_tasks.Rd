@@ -30,7 +30,5 @@ held-out score; \code{champion}; \code{notes}; and the task's own \code{seed}.
 }
 }
 \description{
-The same result, with its \code{map} drawn from another embedding of the task descriptions.
-
 \code{embed} takes a list of texts and returns a matrix with one row for each; by default TF-IDF.
 }

@@ -29,8 +29,12 @@ bootstraps, p = b / B, and signals significant at a p-value of 0.0025.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 
-\item{seed, jobs, progress}{The seed fixes the result for any number of jobs (threads; by default
-all cores).}
+\item{seed}{Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
+
+\item{jobs}{Threads; by default all cores.}
+
+\item{progress}{Whether to show progress bars.}
 }
 \value{
 A \link[=metabor_result]{result}. \code{margins} and \code{distances}, square tables by class, where a

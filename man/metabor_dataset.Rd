@@ -4,8 +4,6 @@
 \alias{metabor_dataset}
 \title{Measurements, class labels and the design of a study}
 \description{
-Measurements, class labels and the design of a study.
-
 Make one with \code{\link[=read_dataset]{read_dataset()}}, \code{\link[=as_dataset]{as_dataset()}} or \code{\link[=simulate_dataset]{simulate_dataset()}}. Sample ids and feature
 names are unique text, and everything per sample is indexed like \code{x}.
 }

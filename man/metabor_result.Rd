@@ -30,8 +30,6 @@ field that is a single number or word, and each interval as \verb{_low} and \ver
 findings.
 }
 \description{
-The fields that all results share.
-
 Results hold only tables, arrays, scalars, tuples, dicts and other such dataclasses, which is
 what lets R copy them and \code{\link[=save_result]{save_result()}} store them.
 }

@@ -103,8 +103,6 @@ a panel.
 }
 }
 \description{
-Find the fewest features whose nested score is close to that of the best full model.
-
 Panels of each size are chosen inside each training part, for a linear discriminant that uses
 correlations. The headline \code{score} chooses the size there too. It takes two classes.
 }

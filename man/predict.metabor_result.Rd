@@ -20,8 +20,6 @@ named vector, or a file.}
 two classes, of the one predicted. It takes the classes as equally common.
 }
 \description{
-Classify new samples with a panel or with the benchmark's champion.
-
 Features are matched by name, and prepared as they were in training. It warns where the new
 values are on another scale, or where samples are left out.
 }

@@ -4,7 +4,7 @@
 \alias{preparation}
 \title{How measurements are prepared}
 \description{
-How measurements are prepared. Analyses also take a named list (in R, a list) of these fields.
+Analyses also take a named list (in R, a list) of these fields.
 }
 \section{Fields}{
 

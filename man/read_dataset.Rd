@@ -37,24 +37,19 @@ if there is just one grouping. FALSE reads new samples without labels, for
 default the usual control and case words decide, then 1 or TRUE, then the last label by code
 point.}
 
-\item{samples}{Separate tables of sample metadata and feature annotations, as files or
+\item{samples, features}{Separate tables of sample metadata and feature annotations, as files or
 DataFrames. They are joined by id.}
 
 \item{assay}{Which matrix to read, where the source has several: its name or a telling part of
 it. A list joins matrices by sample.}
 
-\item{subject}{The metadata columns of the study's design. \code{order} is the order of injection.}
+\item{subject, batch, order, covariates}{The metadata columns of the study's design. \code{order} is the
+order of injection.}
 
 \item{subject_pattern}{A regular expression that finds the subject in each sample id: its first
 group if it has one, or else the whole match.}
 
-\item{batch, order, covariates}{The metadata columns of the study's design. \code{order} is the order of
-injection.}
-
 \item{exclude}{Columns that are not features, or samples to leave out.}
-
-\item{features}{Separate tables of sample metadata and feature annotations, as files or
-DataFrames. They are joined by id.}
 
 \item{orientation}{\code{"samples_in_rows"} or \code{"samples_in_columns"}, for a plain table that does not
 show it.}

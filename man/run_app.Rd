@@ -20,8 +20,6 @@ run_app(port = NULL, folder = NULL, browser = TRUE, jobs = NULL)
 Nothing.
 }
 \description{
-Open the web app, and serve it to this computer alone until Ctrl-C.
-
 It needs the \code{app} extra. Jobs that are still running at Ctrl-C are interrupted.
 }
 \section{In R}{

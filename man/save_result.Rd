@@ -15,8 +15,6 @@ save_result(result, path)
 The path, invisibly.
 }
 \description{
-Save a result, or a data set, as a zip that \code{\link[=load_result]{load_result()}} opens in R and Python.
-
 An existing file is replaced only once the new one is complete.
 }
 \examples{

@@ -127,8 +127,6 @@ a panel.
 }
 }
 \description{
-Find a small panel of features that tells two or more classes apart.
-
 A t-test filter gives candidates. On each of many resamples a forward search builds a panel from
 them with diagonal LDA, and the commonest panel wins. All of it is repeated inside each training
 part, so the score is what to expect on new samples. Noise gives no panel.

@@ -35,8 +35,12 @@ bootstraps, p = b / B, and signals significant at a p-value of 0.0025.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 
-\item{seed, jobs, progress}{The seed fixes the result for any number of jobs (threads; by default
-all cores).}
+\item{seed}{Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
+
+\item{jobs}{Threads; by default all cores.}
+
+\item{progress}{Whether to show progress bars.}
 }
 \value{
 A \link[=metabor_result]{result}. \code{comparisons}, like the \code{pairs} of \code{\link[=margin_map]{margin_map()}};
@@ -46,8 +50,6 @@ shared first, with \code{feature}, \code{comparisons} (a count), \code{found_in}
 of class, batch and overall intensity.
 }
 \description{
-Compare the top forest signals of several two-class comparisons.
-
 A comparison gives signals only if its margin is significant, and then only those more important
 than all but 0.25\% of features on shuffled labels.
 }

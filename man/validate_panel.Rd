@@ -37,8 +37,6 @@ that was fixed in training.
 }
 }
 \description{
-Score a panel, or the benchmark's champion, on labelled samples that it has not seen.
-
 Nothing is refitted. Subjects and batches of a \link[=metabor_dataset]{Dataset} count as they do in
 every score.
 }

@@ -17,8 +17,6 @@ analysis holds the data), and the settings for \verb{metabo-r analyze --settings
 The path, invisibly.
 }
 \description{
-Write the report of an analysis or of any single result, and return the path.
-
 An existing file is replaced only once the new one is complete.
 }
 \examples{
