@@ -1,4 +1,4 @@
-"""The models and the single features against the scikit-learn stack."""
+"""The models and the single features against the reference engine and scikit-learn."""
 
 import warnings
 from functools import partial
@@ -13,29 +13,32 @@ from studies import CASES, ONE_CORE, SHAPES, arrays, real, seconds, simulated
 
 import metabo_r as mr
 from metabo_r.data.resampling import published_splits
-from metabo_r.evaluate.tuning import INNER_FOLDS, Part
+from metabo_r.evaluate.tuning import INNER_FOLDS
 from metabo_r.models.catalogue import Learner, resolve_models
 from metabo_r.models.stumps import Stumps
+from metabo_r.models.training import Training
 from metabo_r.prepare.study import open_study
 
 SPLITS, TRIALS, STUMPS_TIMED = 8, 50, 30
-SAME_MODELS = list(peers.STACK)
+SAME_MODELS = peers.IN_LIBRARIES
+SPLITS_TIMED = 2  # of the reference engine's
 
 
 def benchmark() -> None:
-    """Ours whole, and the stack on one split of eight."""
-    row("8 splits by 50 trials", "models", "metabo_r", "the stack's 9", "times", header=True)
+    """The fast engine whole. The reference engine runs two splits, and its tunings are scaled."""
+    row("8 splits by 50 trials", "models", "metabo_r", "the libraries' 9", "times", header=True)
     studies = {"MTBLS1": real("isatab/MTBLS1", target="Metabolic syndrome")}
+    same = {"models": SAME_MODELS, "protocol": "published"}
     for name, data in (studies | {"62 by 135": simulated(62, 135)}).items():
-        (x, y), [split] = arrays(data), published_splits(len(data.x), 1)
-        tunings = (partial(peers.tuned_stack_scores, m, x, y, split, TRIALS) for m in SAME_MODELS)
-        theirs = SPLITS * sum(map(seconds, tunings))
+        run = partial(mr.benchmark_models, data, trials=TRIALS, **ONE_CORE)
+        theirs = seconds(partial(run, **same, engine="reference", splits=SPLITS_TIMED))
+        champion = 1 / len(SAME_MODELS)  # is tuned once more, on all samples
+        theirs *= (SPLITS + champion) / (SPLITS_TIMED + champion)
         for models, options in {
-            "the same 9, published protocol": {"models": SAME_MODELS, "protocol": "published"},
+            "the same 9, published protocol": same,
             "all 12, default protocol": {},
         }.items():
-            ours = seconds(partial(mr.benchmark_models, data, **options, **ONE_CORE))
-            row(name, models, *compared(ours, theirs))
+            row(name, models, *compared(seconds(partial(run, **options, splits=SPLITS)), theirs))
 
 
 def spread_settings(learner: Learner, count: int) -> list[dict]:
@@ -51,20 +54,26 @@ def spread_settings(learner: Learner, count: int) -> list[dict]:
 
 
 def fitting_times(data: mr.Dataset, count: int) -> tuple[float, float, float]:
-    """Seconds for a fit of each model on an inner fold: our nine, our twelve and the stack's."""
+    """Seconds for a fit of each model on an inner fold: our nine, our twelve and theirs."""
     study, rng = open_study(data), np.random.default_rng(0)
     outer = study.design.folds(SPLITS, rng)[0][0]
     train, test = (outer[rows] for rows in study.design.take(outer).folds(INNER_FOLDS, rng)[0])
-    x, y, part = np.nan_to_num(study.x), study.design.y, Part(study, (train, test))
-    ours, theirs = {}, 0.0
-    for scaled in (True, False):
-        part.form(scaled)
-    for learner in resolve_models(None):
-        points = spread_settings(learner, count)
-        ours[learner.name] = sum(seconds(partial(part.fit, learner, at, rng)) for at in points)
-        for at in points if learner.name in peers.STACK else ():
-            model = peers.configured(learner.name, at)
-            theirs += seconds(lambda model=model: model.fit(x[train], y[train]).predict(x[test]))
+    preparation, design = study.prepare(train), study.design.take(train)
+    forms = {
+        scaled: (Training(prepare(study.x[train]), design), prepare(study.x[test]))
+        for scaled, prepare in ((True, preparation.scaled), (False, preparation.filled))
+    }
+
+    def fit_all(learner: Learner, points: list[dict]) -> None:
+        training, new = forms[learner.scaled]
+        for settings in points:
+            learner.fit(settings, training, rng, portable=False).decision(new)
+
+    def times(learners: list[Learner]) -> dict[str, float]:
+        return {m.name: seconds(partial(fit_all, m, spread_settings(m, count))) for m in learners}
+
+    ours = times(resolve_models(None))
+    theirs = sum(times(resolve_models(SAME_MODELS, engine="reference")).values())
     return (
         sum(ours[name] for name in SAME_MODELS) / count,
         sum(ours.values()) / count,
@@ -75,7 +84,7 @@ def fitting_times(data: mr.Dataset, count: int) -> tuple[float, float, float]:
 def shapes() -> None:
     """The same settings on both sides, scaled to a whole benchmark's fits. No search is counted."""
     fits = SPLITS * TRIALS * INNER_FOLDS
-    titles = ("the same 9", "the stack's 9", "times", "all 12", "settings timed")
+    titles = ("the same 9", "the libraries' 9", "times", "all 12", "settings timed")
     row("2,000 fits of each model", *titles, header=True)
     for name, make in CASES.items():
         if len((data := make()).classes) == 2:

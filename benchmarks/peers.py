@@ -1,25 +1,17 @@
-"""The tools that metabo_r is timed against, set up to do the same work on one core."""
+"""The tools that metabo_r is timed against, besides its own ``engine="reference"``."""
 
 import subprocess
 import tempfile
-import warnings
-from typing import Any
 
 import numpy as np
-from sklearn import ensemble, svm, tree
-from sklearn.base import clone
-from sklearn.cross_decomposition import PLSRegression
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
-from skopt import Optimizer
-from skopt.utils import cook_estimator
-from xgboost import XGBClassifier
+from sklearn.tree import DecisionTreeClassifier
 
-from metabo_r.data.resampling import Split, published_folds
+from metabo_r.data.resampling import Split
 from metabo_r.models.catalogue import resolve_models
+
+#: The models that scikit-learn or XGBoost has: all but the three of the SCM family.
+IN_LIBRARIES = [m.name for m in resolve_models(None, engine="reference") if m.counterpart]
 
 IN_RANGER = """
 given <- commandArgs(TRUE)
@@ -47,66 +39,9 @@ def ranger_seconds(x: np.ndarray, y: np.ndarray, forests: int, trees: int, test:
         return float(subprocess.check_output(["Rscript", "-e", IN_RANGER, file.name, *counts]))
 
 
-def _scaled(model: Any) -> Pipeline:
-    return Pipeline([("scale", StandardScaler()), ("model", model)])
-
-
-#: The benchmark paper's models. The three of the SCM family have no counterpart here.
-STACK = {
-    "plsda": PLSRegression(),
-    "elastic_net": LogisticRegression(solver="saga"),
-    "svm_linear": _scaled(svm.LinearSVC(class_weight="balanced")),
-    "svm_rbf": _scaled(svm.SVC(class_weight="balanced")),
-    "tree": tree.DecisionTreeClassifier(class_weight="balanced"),
-    "forest": ensemble.RandomForestClassifier(class_weight="balanced"),
-    "adaboost": ensemble.AdaBoostClassifier(),
-    "gradient_boosting": ensemble.GradientBoostingClassifier(),
-    "xgboost": XGBClassifier(n_jobs=1),
-}
-
-
-def _score(model: Any, x: np.ndarray, y: np.ndarray) -> float:
-    return balanced_accuracy_score(y, model.predict(x) > 0.5)
-
-
-def configured(name: str, settings: dict[str, Any]) -> Any:
-    settings = {key: np.asarray(value).item() for key, value in settings.items()}
-    if name == "gradient_boosting":
-        settings["subsample"] = settings.pop("max_samples")
-    if "min_samples_split" in settings:
-        settings["min_samples_split"] = max(settings["min_samples_split"], 1e-9)
-    model = clone(STACK[name])
-    (model[-1] if isinstance(model, Pipeline) else model).set_params(**settings)
-    return model
-
-
-def tuned_stack_scores(
-    name: str, x: np.ndarray, y: np.ndarray, split: Split, trials: int
-) -> tuple[float, float]:
-    """Tune one model on one split with scikit-optimize's defaults: its inner and test scores."""
-    (train, test), space = split, resolve_models(name)[0].space
-
-    def at(point: list[Any]) -> Any:
-        return configured(name, dict(zip(space, point, strict=True)))
-
-    # Its default process, built here because Optimizer cannot do so under scikit-learn 1.10.
-    process = cook_estimator("GP", space=list(space.values()), random_state=0)
-    optimizer = Optimizer(list(space.values()), process, random_state=0)
-    folds = published_folds(y[train], 5)
-    with warnings.catch_warnings(action="ignore"):
-        for _ in range(trials):
-            point = optimizer.ask()
-            scores = cross_val_score(at(point), x[train], y[train], cv=folds, scoring=_score)
-            optimizer.tell(point, -np.nan_to_num(scores).mean())
-        best = at(optimizer.Xi[np.argmin(optimizer.yi)]).fit(x[train], y[train])
-    return -min(optimizer.yi), _score(best, x[test], y[test])
-
-
 def stump_scores(x: np.ndarray, y: np.ndarray, splits: list[Split]) -> list[float]:
-    stump = tree.DecisionTreeClassifier(max_depth=1)
-    return [
-        np.mean(
-            [_score(stump.fit(one[train], y[train]), one[test], y[test]) for train, test in splits]
-        )
-        for one in np.hsplit(x, x.shape[1])
-    ]
+    def score(one: np.ndarray, train: np.ndarray, test: np.ndarray) -> float:
+        stump = DecisionTreeClassifier(max_depth=1).fit(one[train], y[train])
+        return balanced_accuracy_score(y[test], stump.predict(one[test]))
+
+    return [np.mean([score(one, *split) for split in splits]) for one in np.hsplit(x, x.shape[1])]

@@ -1,13 +1,9 @@
-"""Whether the faster search and kernels find models as good as the scikit-learn stack's."""
-
-import tempfile
-from pathlib import Path
+"""Whether the faster search and kernels find models as good as the reference engine's."""
 
 import numpy as np
 import pandas as pd
-import peers
-from joblib import Memory
 from markdown import mean, row
+from peers import IN_LIBRARIES
 from published_tasks import task_datasets
 from sklearn.metrics import balanced_accuracy_score
 from studies import real_data
@@ -15,15 +11,11 @@ from studies import real_data
 from metabo_r.core.runtime import Run
 from metabo_r.data.resampling import published_splits
 from metabo_r.evaluate.tuning import fit_splits
-from metabo_r.models.catalogue import resolve_models
+from metabo_r.models.catalogue import Engine, resolve_models
 from metabo_r.prepare.study import Study, open_study
 
-SPLITS, TRIALS, SEEDS, TASKS_PER_STUDY, WIDEST = 2, 50, 2, 2, 1000
-
-# The stack's scores take an hour and do not depend on metabo_r, so a second run reuses them.
-_stack_scores = Memory(Path(tempfile.gettempdir()) / "metabo_r-peers", verbose=0).cache(
-    peers.tuned_stack_scores
-)
+SPLITS, TRIALS, TASKS_PER_STUDY, WIDEST = 2, 50, 2, 1000
+SEEDS: dict[Engine, int] = {"reference": 1, "fast": 2}  # the reference engine takes an hour
 
 
 def published_studies() -> dict[str, Study]:
@@ -37,32 +29,25 @@ def published_studies() -> dict[str, Study]:
     }
 
 
-def their_scores(study: Study) -> np.ndarray:
-    """Splits by models by (inner score, test score)."""
-    x, y = study.blind_preparation.filled(study.x), study.design.y
-    splits = published_splits(len(y), SPLITS)
-    return np.array([[_stack_scores(m, x, y, s, TRIALS) for m in peers.STACK] for s in splits])
-
-
-def our_scores(study: Study) -> np.ndarray:
-    """The same, averaged over a few seeds."""
-    learners, found = resolve_models(list(peers.STACK), published=True), []
+def scores(study: Study, engine: Engine) -> np.ndarray:
+    """Splits by models by (inner score, test score), averaged over seeds."""
+    learners, found = resolve_models(IN_LIBRARIES, published=True, engine=engine), []
     splits, y = published_splits(len(study.x), SPLITS), study.design.y
-    for seed in range(SEEDS):
+    for seed in range(SEEDS[engine]):
         for split in fit_splits(study, learners, splits, TRIALS, Run(seed, None, False), ""):
-            fits = [split.fits[name] for name in peers.STACK]
+            fits = [split.fits[name] for name in IN_LIBRARIES]
             tests = (balanced_accuracy_score(y[split.test], fit.decision > 0) for fit in fits)
             found.append([[fit.inner_score for fit in fits], list(tests)])
-    return np.reshape(found, (SEEDS, SPLITS, 2, -1)).mean(axis=0).swapaxes(1, 2)
+    return np.reshape(found, (SEEDS[engine], SPLITS, 2, -1)).mean(axis=0).swapaxes(1, 2)
 
 
 def search() -> None:
     tasks = published_studies().values()
-    theirs, ours = (np.array(list(map(scores, tasks))) for scores in (their_scores, our_scores))
-    titles = ("test score", "the stack's", "difference", "difference in the best inner score")
+    theirs, ours = (np.array([scores(task, engine) for task in tasks]) for engine in SEEDS)
+    titles = ("test score", "the libraries'", "difference", "difference in the best inner score")
     row(f"{len(tasks)} tasks", *titles, header=True)
-    names = {f"`{name}`": [number] for number, name in enumerate(peers.STACK)}
+    names = {f"`{name}`": [number] for number, name in enumerate(IN_LIBRARIES)}
     for name, models in (names | {"all nine": list(range(len(names)))}).items():
-        own, other = (scores[:, :, models].mean(axis=(1, 2)) for scores in (ours, theirs))
+        own, other = (found[:, :, models].mean(axis=(1, 2)) for found in (ours, theirs))
         gain = own - other  # tasks by (inner, test)
         row(name, f"{own[:, 1].mean():.3f}", f"{other[:, 1].mean():.3f}", *map(mean, gain.T[::-1]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -13,6 +14,7 @@ from metabo_r.core.errors import InputError, check_choice, listing
 from metabo_r.models import linear, radial, scm, trees
 from metabo_r.models.classifier import Classifier
 from metabo_r.models.portable import Model
+from metabo_r.models.reference import COUNTERPARTS, Counterpart
 from metabo_r.models.search import Settings, optimizer_search, search
 from metabo_r.models.training import Training
 from metabo_r.version import __version__
@@ -25,23 +27,25 @@ Engine = Literal["fast", "reference"]
 
 @dataclass(frozen=True, eq=False)
 class CustomModel:
-    """A user's fitted classifier, behind the interface of the portable models."""
+    """A fitted estimator of the user's or a library's, behind the portable models' interface."""
 
     estimator: Any
-
-    def decision(self, x: np.ndarray) -> np.ndarray:
-        signs = 2.0 * self.estimator.predict(x) - 1
-        if hasattr(self.estimator, "decision_function"):
-            return signs * np.maximum(np.abs(self.estimator.decision_function(x)), 1e-12)
-        if hasattr(self.estimator, "predict_proba"):
-            return signs * np.maximum(np.abs(self.estimator.predict_proba(x)[:, 1] - 0.5), 1e-12)
-        return signs
+    decision: Callable[[np.ndarray], np.ndarray]
 
     def importance(self, columns: int) -> np.ndarray:
         for attribute in ("feature_importances_", "coef_"):
             if np.size(getattr(self.estimator, attribute, ())) == columns:
                 return np.abs(getattr(self.estimator, attribute)).ravel()
         return np.zeros(columns)
+
+
+def _signed_confidence(estimator: Any, x: np.ndarray) -> np.ndarray:
+    signs = 2.0 * estimator.predict(x) - 1
+    if hasattr(estimator, "decision_function"):
+        return signs * np.maximum(np.abs(estimator.decision_function(x)), 1e-12)
+    if hasattr(estimator, "predict_proba"):
+        return signs * np.maximum(np.abs(estimator.predict_proba(x)[:, 1] - 0.5), 1e-12)
+    return signs
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +60,16 @@ class Learner:
     engine: Engine = "fast"
 
     @property
+    def counterpart(self) -> Counterpart | None:
+        """The library's model that is fitted in place of ours, if any."""
+        by_library = self.engine == "reference" and not self.custom
+        return COUNTERPARTS.get(type(self.estimator)) if by_library else None
+
+    @property
     def implementation(self) -> str:
         """What fits the model, for the methods text."""
+        if self.counterpart:
+            return self.counterpart.description
         origin = "the user's" if self.custom else f"metabo_r {__version__}"
         return f"{origin} {type(self.estimator).__name__}"
 
@@ -82,8 +94,17 @@ class Learner:
         portable: bool = True,
     ) -> Model | CustomModel:
         """Unless ``portable``, a library's model stays as it is, and only its decisions serve."""
-        if not self.custom:
-            return replace(self.estimator, **settings).fit_model(training, rng)
+        if self.custom:
+            return self._fit_custom(settings, training, rng)
+        ours = replace(self.estimator, **settings)
+        if self.counterpart is None:
+            return ours.fit_model(training, rng)
+        fit = self.counterpart.fit(ours, training, int(rng.integers(2**31)))
+        return fit.portable() if portable else CustomModel(fit.estimator, fit.decision)
+
+    def _fit_custom(
+        self, settings: Settings, training: Training, rng: np.random.Generator
+    ) -> CustomModel:
         estimator = clone(self.estimator).set_params(**settings)
         unseeded = [
             name
@@ -92,7 +113,8 @@ class Learner:
         ]
         estimator.set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
         with linear.shared_generator:
-            return CustomModel(estimator.fit(training.x, training.design.y))
+            estimator.fit(training.x, training.design.y)
+        return CustomModel(estimator, partial(_signed_confidence, estimator))
 
 
 _C = {"C": Real(1e-6, 1e6, "log-uniform")}
@@ -165,7 +187,11 @@ def resolve_models(
         raise InputError(f"Two models are both named {listing(repeated)}. Rename yours.")
     if not learners:
         raise InputError(f"models must name at least one of {listing(MODELS, 12)}.")
-    return [replace(learner, engine=engine) for learner in learners]
+    learners = [replace(learner, engine=engine) for learner in learners]
+    for learner in learners:
+        if learner.counterpart:
+            learner.counterpart.load()  # so that a missing library stops the run before it starts
+    return learners
 
 
 def _built_in(name: str, published: bool) -> Learner:

@@ -12,6 +12,15 @@ _MOST_ROWS_KEPT, _MOST_ROWS_PRECOMPUTED = 1200, 3000
 _CACHE_MEGABYTES = 100
 
 
+def default_gamma(x: np.ndarray) -> float:
+    return float(1 / (x.shape[1] * x.var() or 1))
+
+
+def most_steps(rows: int) -> int:
+    """Identical rows in both classes can keep libsvm going for minutes at a large C."""
+    return max(100_000, 100 * rows)
+
+
 @parameters
 class RBFSVMClassifier(Classifier):
     """The model of scikit-learn's ``SVC``, with the radial kernel and its default width."""
@@ -36,7 +45,7 @@ class _Radial:
 
     def __init__(self, training: Training, balanced: bool) -> None:
         self.x, self.y, self.weights = training.x, training.design.y, training.weights(balanced)
-        self.gamma = float(1 / (self.x.shape[1] * self.x.var() or 1))
+        self.gamma = default_gamma(self.x)
         self.signed, self.highest_case, self.lowest_control = (
             self.weights * training.signs,
             np.inf,
@@ -67,8 +76,7 @@ class _Radial:
         return self._model(self.x[svm.support_], svm.dual_coef_[0], svm.intercept_[0])
 
     def _solve(self, strength: float) -> SVC:
-        # Identical rows in both classes can keep libsvm going for minutes at a large C.
-        steps = max(100_000, 100 * len(self.x))
+        steps = most_steps(len(self.x))
         svm = SVC(C=strength, gamma=self.gamma, max_iter=steps, cache_size=_CACHE_MEGABYTES)
         if len(self.x) > _MOST_ROWS_PRECOMPUTED:
             return svm.fit(self.x, self.y, self.weights)

@@ -18,6 +18,7 @@ from metabo_r.models.portable import TreeModel
 from metabo_r.models.training import Training
 
 _NO_RULES = Covering(0, 1.0, 1.0)
+_LEAST_MASS = 1 - 1e-9  # XGBoost's 1, which four rows of weight 1 must reach despite rounding
 _NO_POOLS = np.zeros((0, 2), dtype=np.int64)
 
 
@@ -62,6 +63,21 @@ def growth(
     )
 
 
+def bootstrap_plan(
+    training: Training, evenly: bool, fraction: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """`Design.bootstrap_plan`, with a fraction of its draws."""
+    design = training.design
+    subjects, pools = training.shared(("plan", evenly), lambda: design.bootstrap_plan(evenly))
+    draws = np.maximum(np.round(pools[:, 1] * fraction), pools[:, 0] > 0)
+    return subjects, np.column_stack([pools[:, 0], draws.astype(np.int64)])
+
+
+def first_decision(training: Training, weights: np.ndarray) -> float:
+    """The best constant, from which gradient boosting starts."""
+    return float(logit(weights @ training.design.y / weights.sum()))
+
+
 @parameters
 class TreeClassifier(Classifier):
     """A Gini decision tree. ``min_samples_split`` is a fraction of the samples."""
@@ -98,11 +114,9 @@ class ForestClassifier(Classifier):
     def fit_model(self, training: Training, rng: np.random.Generator) -> TreeModel:
         design, weights = training.design, training.weights(self.balanced)
         evenly = self.balanced and self.balanced_bootstrap
-        subjects, pools = training.shared(("plan", evenly), lambda: design.bootstrap_plan(evenly))
+        subjects, pools = bootstrap_plan(training, evenly, self.max_samples)
         if evenly and not design.paired.any():  # the draws already balance the classes
             weights = weights * (np.bincount(design.y) / np.bincount(design.y, weights))[design.y]
-        draws = np.maximum(np.round(pools[:, 1] * self.max_samples), pools[:, 0] > 0)
-        pools = np.column_stack([pools[:, 0], draws.astype(np.int64)])
         limits = growth(training, self.max_depth, self.min_samples_split, self.max_features)
         arguments = (limits, training.signs, weights, design.subject, subjects, pools)
         return fit_ensemble(
@@ -163,7 +177,7 @@ class XGBoostClassifier(Classifier):
     random_state: Any = None
 
     def fit_model(self, training: Training, rng: np.random.Generator) -> TreeModel:
-        limits = growth(training, self.max_depth)._replace(ridge=1.0, least_mass=1.0)
+        limits = growth(training, self.max_depth)._replace(ridge=1.0, least_mass=_LEAST_MASS)
         return _boost_gradients(self, training, rng, limits, 1.0)
 
 
@@ -175,7 +189,7 @@ def _boost_gradients(
     row_fraction: float,
 ) -> TreeModel:
     weights, rows = training.weights(booster.balanced), portion(row_fraction, len(training.x))
-    start = float(logit(weights @ training.design.y / weights.sum()))
+    start = first_decision(training, weights)
     arguments = (limits, training.signs, weights, start, float(booster.learning_rate), rows)
     kernel = ensemble_kernels.boost_gradients
     return fit_ensemble(kernel, training, rng, booster.n_estimators, *arguments, intercept=start)

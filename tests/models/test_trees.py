@@ -5,8 +5,13 @@ import pytest
 import xgboost
 from sklearn import ensemble, tree
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.utils.class_weight import compute_sample_weight
 
 import metabo_r as mr
+from metabo_r.data.resampling import Design
+from metabo_r.models.catalogue import resolve_models
+from metabo_r.models.kernels.nodes import LEAF
+from metabo_r.models.training import Training
 
 
 def sample(seed, n=200, p=6, share=0.4, decimals=3):
@@ -20,19 +25,35 @@ def sample(seed, n=200, p=6, share=0.4, decimals=3):
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("balanced", [False, True])
 @pytest.mark.parametrize("decimals", [1, 3])
-def test_tree_equals_scikit_learn(seed, balanced, decimals):
+def test_every_split_of_a_tree_is_as_good_as_scikit_learns(seed, balanced, decimals):
+    """Equal splits are settled at random on both sides, so the trees are compared node by node."""
     x, y = sample(seed, decimals=decimals)
-    limits = {"max_depth": 3, "min_samples_split": 0.25}
-    weighting = "balanced" if balanced else None
-    theirs = tree.DecisionTreeClassifier(**limits, class_weight=weighting, random_state=0).fit(x, y)
-    for tie_break in range(20):  # exactly equal splits are settled at random
-        ours = mr.TreeClassifier(**limits, balanced=balanced, random_state=tie_break).fit(x, y)
-        shares = (ours.decision_function(x) + 1) / 2
-        same_features = np.allclose(ours.feature_importances_, theirs.feature_importances_)
-        if same_features and np.allclose(shares, theirs.predict_proba(x)[:, 1]):
-            break
-    assert shares == pytest.approx(theirs.predict_proba(x)[:, 1])
-    assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_)
+    weights = compute_sample_weight("balanced" if balanced else None, y)
+    limits = {"max_depth": 5, "min_samples_split": 0.1}
+    ours = mr.TreeClassifier(**limits, balanced=balanced, random_state=0).fit(x, y).model_
+
+    def gini(rows):
+        share = np.average(y[rows], weights=weights[rows])
+        return 2 * share * (1 - share) * weights[rows].sum()
+
+    nodes = [(0, np.arange(len(y)), 0)]
+    for node, rows, depth in nodes:
+        splits = depth < 5 and len(rows) >= 20 and len(set(y[rows])) == 2
+        assert (ours.feature[node] != LEAF) == splits
+        if not splits:
+            share = np.average(y[rows], weights=weights[rows])
+            assert ours.value[node] == pytest.approx(2 * share - 1)
+            continue
+        stump = tree.DecisionTreeClassifier(max_depth=1).fit(x[rows], y[rows], weights[rows]).tree_
+        best = stump.impurity[1:] @ stump.weighted_n_node_samples[1:]
+        values = x[rows, ours.feature[node]]
+        left = values <= ours.threshold[node]
+        assert gini(rows[left]) + gini(rows[~left]) == pytest.approx(best)
+        assert ours.gain[node] == pytest.approx(2 * (gini(rows) - best))
+        assert ours.threshold[node] == (values[left].max() + values[~left].min()) / 2
+        nodes += [(ours.left[node], rows[left], depth + 1)]
+        nodes += [(ours.left[node] + 1, rows[~left], depth + 1)]
+    assert len(nodes) == len(ours.feature) > 7
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -55,15 +76,42 @@ def test_gradient_boosting_equals_scikit_learn(seed):
     assert ours.decision_function(x) == pytest.approx(theirs.decision_function(x))
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("depth", [1, 2])
-def test_xgboost_equals_the_library(seed, depth):
-    x, y = sample(seed, n=400)
-    settings = {"n_estimators": 20, "learning_rate": 0.3, "max_depth": depth}
-    ours = mr.XGBoostClassifier(**settings, balanced=False, random_state=0).fit(x, y)
-    theirs = xgboost.XGBClassifier(**settings, tree_method="exact", base_score=y.mean(), n_jobs=1)
-    margins = theirs.fit(x, y).predict(x, output_margin=True)
-    assert ours.decision_function(x) == pytest.approx(margins, abs=1e-4)
+@pytest.mark.parametrize("balanced", [False, True])
+@pytest.mark.parametrize("depth", [1, 2, 6, 100])
+@pytest.mark.parametrize(("n", "p", "share"), [(30, 60, 0.5), (200, 6, 0.25)])
+def test_xgboost_equals_the_library(n, p, share, depth, balanced):
+    (x, y), (new, _) = sample(depth, n, p, share, 1), sample(0, 300, p, share, 1)
+    x, new = (10 * x).round(), (10 * new).round()  # counts: many ties, and some lie on a cut
+    weights = compute_sample_weight("balanced" if balanced else None, y)
+    settings = {"n_estimators": 30, "learning_rate": 0.3, "max_depth": depth}
+    ours = mr.XGBoostClassifier(**settings, balanced=balanced).fit(x, y)
+    start = np.average(y, weights=weights)
+    theirs = xgboost.XGBClassifier(**settings, tree_method="exact", base_score=start, n_jobs=1)
+    margins = theirs.fit(x, y, sample_weight=weights).predict(new, output_margin=True)
+    assert ours.decision_function(new) == pytest.approx(margins, abs=1e-4)
+
+
+def test_over_its_search_space_xgboost_leaves_the_library_only_at_a_tie_in_single_precision():
+    [ours], [theirs] = (resolve_models("xgboost", engine=e) for e in ("fast", "reference"))
+    equal = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x, y = sample(seed, *[(40, 30), (120, 8)][seed % 2], share=rng.uniform(0.25, 0.5))
+        batch = rng.integers(1 + seed % 3, size=len(y))  # batches make the weights uneven
+        training = Training(x, Design(y, np.arange(len(y)), batch, 2))
+        settings = {name: axis.rvs(random_state=seed)[0] for name, axis in ours.space.items()}
+        settings["max_depth"] = rng.integers(1, 101)
+        own, other = (learner.fit(settings, training, rng) for learner in (ours, theirs))
+        nodes = zip(own.feature, other.feature, own.threshold, other.threshold, strict=False)
+        differs = [f != g or abs(s - t) > 1e-6 for f, g, s, t in nodes]
+        if any(differs):
+            node = differs.index(True)
+            gain = own.gain[node] / settings["learning_rate"]
+            assert gain == pytest.approx(other.gain[node], abs=1e-5)
+        else:
+            assert own.decision(x) == pytest.approx(other.decision(x), abs=1e-4)
+            equal += 1
+    assert equal > 20  # which ties rounding breaks depends on the platform
 
 
 @pytest.mark.parametrize(

@@ -89,11 +89,13 @@ def grow_tree(
 ) -> int:
     """Write a tree on the rows with ``h > 0`` from node ``root`` on, and return where it ends.
 
-    A leaf's value is G / (sum of ``curvature`` + ridge). Tied splits go to a random feature.
+    A leaf's value is G / (sum of ``curvature`` + ridge). Tied splits go to a random feature,
+    or with a ridge where XGBoost sends them: to the first feature, and its highest cut.
     """
     values, lists, features, pending = work.values, work.lists, work.features, work.pending
     (p, n), ridge, state = values.shape, growth.ridge, work.state
     leans, used = np.empty(n), 0
+    to_beat = 1 - _ROUNDING if ridge else 1 + _ROUNDING
     for row in range(n):
         work.goes_left[row] = h[row] > 0
         used += h[row] > 0
@@ -122,7 +124,7 @@ def grow_tree(
             # Like scikit-learn, look past the quota while every candidate has been constant.
             if best_feature >= 0 and (drawn >= growth.candidates or best >= perfect):
                 break
-            other = np.uint64(drawn + random_below(state, p - drawn))
+            other = np.uint64(drawn if ridge else drawn + random_below(state, p - drawn))
             feature = np.uint64(features[other])
             features[other], features[drawn] = features[drawn], feature
             lean, left_mass = -ridge * target / span, ridge
@@ -137,8 +139,10 @@ def grow_tree(
                     and values[feature, row]
                     < values[feature, lists[layer, feature, place + np.uint64(1)]]
                 ):
-                    best = lean * lean / (left_mass * (span - left_mass)) * (1 + _ROUNDING)
+                    best = lean * lean / (left_mass * (span - left_mass)) * to_beat
                     best_feature, middle = np.int64(feature), np.int64(place) + 1
+            if ridge and best_feature == drawn:
+                best *= 1 + 2 * _ROUNDING
         if best_feature < 0:
             bend = ridge
             for place in range(begin, end):
@@ -150,6 +154,8 @@ def grow_tree(
         threshold = below / 2 + values[best_feature, lists[layer, best_feature, middle]] / 2
         if threshold == values[best_feature, lists[layer, best_feature, middle]]:
             threshold = below
+        elif ridge:  # XGBoost sends the midpoint itself to the right
+            threshold = max(below, np.nextafter(threshold, -np.inf))
         gain = shared + span * best - unsplit
         write_split(nodes, root + node, best_feature, threshold, root + grown, gain)
         for place in range(begin, end):

@@ -2,13 +2,14 @@
 
 import os
 import pickle
+import warnings
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from metabo_r.core.errors import check_choice, check_count
 from metabo_r.core.results import table
 from metabo_r.core.runtime import LARGEST_SEED, Progress, Run
-from metabo_r.models.catalogue import Models, resolve_models
+from metabo_r.models.catalogue import Engine, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Protocol, protocol_preparation
 from metabo_r.workflows.collection import fingerprint
@@ -28,6 +29,11 @@ _NOTES = {
     "published": "The published protocol is for reproducing the paper, and can be optimistic. It "
     "ignores subjects and batches.",
 }
+_UNVERSIONED = (
+    "No task is stored for reuse, because a change to the code of model {!r} could not be noticed. "
+    "To store them, give each class or function of your own in it a __version__, and change that "
+    "whenever you change its code. A lambda cannot have one."
+)
 
 
 def benchmark_collection(
@@ -37,6 +43,7 @@ def benchmark_collection(
     variables: str | list[str] | None = None,
     min_samples: int = 10,
     models: Models = None,
+    engine: Engine = "fast",
     protocol: Protocol = "nested",
     splits: int = 8,
     trials: int = 50,
@@ -59,8 +66,10 @@ def benchmark_collection(
         that are new, that failed, or whose data, settings, models or version have changed.
     variables, min_samples
         As in `binary_tasks`.
-    models, protocol, splits, trials, permutations, preparation
+    models, engine, protocol, splits, trials, permutations, preparation
         As in `benchmark_models`. Add your own classifier to ``models`` to see how it ranks.
+        If it is not from an installed package, tasks are stored only if its class has a
+        ``__version__``, which you change whenever you change its code.
     embed
         For the map of tasks: a function from a list of descriptions to a matrix with one row for
         each. By default TF-IDF.
@@ -82,26 +91,31 @@ def benchmark_collection(
     named, finder = named_sources(sources), TaskFinder.checked(variables, min_samples)
     embed = results.checked_embed(embed)
     check_choice("protocol", protocol, _NOTES)
-    learners = resolve_models(models)
+    learners = resolve_models(models, engine=engine)
     settings = {
+        "engine": engine,
         "protocol": protocol,
         "splits": check_count("splits", splits, 2),
         "trials": check_count("trials", trials),
         "permutations": check_count("permutations", permutations, 19),
         "preparation": asdict(protocol_preparation(protocol, preparation)),
     }
+    digests = {learner.name: fingerprint.learner_digest(learner) for learner in learners}
+    unversioned = [_UNVERSIONED.format(name) for name in digests if digests[name] is None]
+    for note in unversioned:
+        warnings.warn(note, stacklevel=2)  # now, since an interrupted run would start afresh
     shared = fingerprint.digest(
-        settings,
-        [fingerprint.learner_digest(learner) for learner in learners],
-        fingerprint.code_version(),
-        fingerprint.library_versions(),
+        settings, digests, fingerprint.code_version(), fingerprint.library_versions()
     )
     chosen = [{m.name: (m.estimator, m.space)} if m.custom else m.name for m in learners]
+    options = settings | {"models": chosen}
+    if engine == "fast":
+        del options["engine"]
 
     with connected(client) as cluster:
         store.start(run.seed)
         with store.waiting_room() as room:
-            work = _Work(store, room, run, settings | {"models": chosen}, shared)
+            work = _Tasks(store, room, run, options, shared, not unversioned)
             for task in finder.find(named, run):
                 work.add(task)
             if cluster is None:
@@ -115,12 +129,12 @@ def benchmark_collection(
         embed=embed,
         settings=settings | finder.settings | {"models": names},
         seed=run.seed,
-        notes=(_NOTES[protocol],),
+        notes=(_NOTES[protocol], *unversioned),
     )
 
 
 @dataclass
-class _Work:
+class _Tasks:
     """The tasks of one call. A key stands for everything that a task's outcome depends on."""
 
     store: Store
@@ -128,6 +142,7 @@ class _Work:
     run: Run
     options: dict[str, Any]
     shared: str
+    storing: bool  # never for a model that could change unnoticed, so that none is found later
     rows: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     pending: dict[str, dict[str, Any]] = field(default_factory=dict)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
@@ -150,7 +165,7 @@ class _Work:
         return self.room.get(key), self.options | {"seed": self._seed(self.pending[key])}
 
     def finish(self, key: str, outcome: Outcome) -> None:
-        if not isinstance(outcome, str):
+        if self.storing and not isinstance(outcome, str):
             self.store.save(key, {"task": self.pending[key]["task"], **outcome})
         self.outcomes[key] = outcome
 

@@ -1,5 +1,7 @@
+import sys
 import threading
 from dataclasses import replace
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ import metabo_r as mr
 from metabo_r import version
 from metabo_r.models.catalogue import resolve_models
 from metabo_r.workflows.collection import job
-from metabo_r.workflows.collection.fingerprint import learner_digest
+from metabo_r.workflows.collection.fingerprint import _code_digest, learner_digest
 
 QUICK = {"models": "plsda", "splits": 2, "trials": 2, "permutations": 19, "progress": False}
 STUDIES = {
@@ -88,7 +90,12 @@ def test_no_result_is_reused_after_a_change(tmp_path, monkeypatch):
     halves = pd.Series(["a", "b"] * 10, data.y.index)
     for changed in ({"x": nudged}, {"y": swapped}, {"batch": halves}):
         assert not reused(replace(data, **changed))
-    for options in ({"seed": 2}, {"trials": 3}, {"preparation": {"log": False}}):
+    for options in (
+        {"seed": 2},
+        {"trials": 3},
+        {"engine": "reference"},
+        {"preparation": {"log": False}},
+    ):
         assert not reused(**options)
     assert reused()
     for file in (tmp_path / "finished").glob("*.json"):
@@ -99,50 +106,63 @@ def test_no_result_is_reused_after_a_change(tmp_path, monkeypatch):
 
 
 NOTEBOOK = """
-from sklearn.base import BaseEstimator, ClassifierMixin
-LIMITS = {"cut": 0.5}
-def helper(x):
-    return x[:, 0] > LIMITS["cut"]
-class Mine(ClassifierMixin, BaseEstimator):
-    def __init__(self, k=1):
-        self.k = k
-    def predict(self, x):
-        return helper(x)
-model = (Mine(k=1), {"k": (1, 5)})
+from sklearn.linear_model import RidgeClassifier
+class Base(RidgeClassifier):
+    __version__ = 1
+class Mine(Base):
+    __version__ = 1
+model = (Mine(alpha=1), {"tol": (0.1, 0.5)})
 """
+
+
+def in_notebook(code, monkeypatch):
+    monkeypatch.setitem(sys.modules, "notebook", ModuleType("notebook"))
+    exec(code, vars(sys.modules["notebook"]))
+    return sys.modules["notebook"].model
 
 
 def digest_of(model):
     return learner_digest(resolve_models([{"mine": model}])[0])
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("Mine(k=1)", "Mine(k=2)"),
-        ("5)}", "6)}"),
-        ("return h", "return ~h"),
-        ("0]", "1]"),
-        (".5", ".6"),
-    ],
-)
-def test_a_users_model_is_known_by_its_parameters_space_and_code(old, new):
-    def digest(code):
-        names = {"__name__": "__main__"}
-        exec(code, names)
-        return digest_of(names["model"])
+@pytest.mark.parametrize(("old", "new"), [("=1)", "=2)"), ("5)}", "6)}"), ("1\nmodel", "2\nmodel")])
+def test_a_users_model_is_known_by_its_parameters_space_and_version(old, new, monkeypatch):
+    first, again, changed = (
+        digest_of(in_notebook(code, monkeypatch))
+        for code in (NOTEBOOK, "\n# another session\n" + NOTEBOOK, NOTEBOOK.replace(old, new))
+    )
+    assert first == again != changed
+    assert None not in (first, changed)
 
-    assert digest(NOTEBOOK) == digest("\n# another session\n" + NOTEBOOK)
-    assert digest(NOTEBOOK) != digest(NOTEBOOK.replace(old, new))
+
+def test_a_users_code_with_no_version_of_its_own_is_never_reused(tmp_path, monkeypatch):
+    def twice(code):
+        models = [{"mine": in_notebook(code, monkeypatch)}]
+        return [run(ONE, tmp_path, models=models) for _ in range(2)][1]
+
+    assert twice(NOTEBOOK).timings["reused"].item()
+    with pytest.warns(UserWarning, match="__version__"):
+        result = twice(NOTEBOOK.replace("__version__ = 1\nmodel", "pass\nmodel"))
+    assert not result.timings["reused"].item()
+    assert "'mine' could not be noticed" in result.notes[-1]
 
 
 def test_steps_of_a_pipeline_count():
-    def model(power, alpha):
-        step = FunctionTransformer(lambda x: np.abs(x) ** power)
-        return digest_of((make_pipeline(step, RidgeClassifier(alpha)), {}))
+    def model(function, alpha):
+        return digest_of((make_pipeline(FunctionTransformer(function), RidgeClassifier(alpha)), {}))
 
-    assert model(1, 1) == model(1, 1)
-    assert len({model(1, 1), model(2, 1), model(1, 2)}) == 3
+    assert model(np.abs, 1) == model(np.abs, 1)
+    assert len({model(np.abs, 1), model(np.tanh, 1), model(np.abs, 2), None}) == 4
+    assert model(lambda x: x, 1) is None
+
+
+def test_the_code_digest_covers_a_file_wherever_it_lies(tmp_path):
+    def digest(folder, place, code):
+        (tmp_path / folder / place).parent.mkdir(parents=True)
+        (tmp_path / folder / place).write_text(code)
+        return _code_digest(tmp_path / folder)
+
+    assert digest("a", "x.py", "1") == digest("b", "c/d/y.py", "1") != digest("c", "c/d/y.py", "2")
 
 
 def test_bad_tasks_and_sources_are_reported_and_the_rest_rank_a_users_model(tmp_path):
@@ -177,7 +197,14 @@ def test_a_task_that_broke_is_tried_again(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "options",
-    [{"models": "oracle"}, {"trials": 0}, {"protocol": "x"}, {"embed": "x"}, {"client": 3}],
+    [
+        {"models": "oracle"},
+        {"engine": "x"},
+        {"trials": 0},
+        {"protocol": "x"},
+        {"embed": "x"},
+        {"client": 3},
+    ],
 )
 def test_bad_options_are_refused_before_any_work(tmp_path, options):
     with pytest.raises(mr.InputError, match=f"(?i){next(iter(options))[:5]}"):
