@@ -27,6 +27,8 @@ from sklearn.linear_model import RidgeClassifier
 import metabo_r as mr
 
 class Held(RidgeClassifier):
+    __version__ = 1
+
     def fit(self, x, y):
         while Path(GATES, f"hold-{x.shape[1]}").exists():
             Path(GATES, f"held-{x.shape[1]}-{os.getpid()}").touch()
