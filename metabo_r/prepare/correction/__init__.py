@@ -1,0 +1,1 @@
+"""Removing drift and batch effects, without a look at the outcome."""
