@@ -45,7 +45,9 @@ def fit_curves(
     mean = np.nansum(qc[rows], axis=0) / np.maximum(counts, 1)
     centred = np.ascontiguousarray((qc - mean).T)
     centred[counts < _FEWEST_VALUES] = np.nan
-    likelihood = _likelihoods(np.ascontiguousarray(centred[:, rows]), batch[rows], time[rows], shapes)
+    likelihood = _likelihoods(
+        np.ascontiguousarray(centred[:, rows]), batch[rows], time[rows], shapes
+    )
     return _smooth(centred, batch, time, shapes[_likeliest(likelihood)]).T
 
 

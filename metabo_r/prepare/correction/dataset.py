@@ -137,7 +137,10 @@ def _mixed(methods: Methods, choice: Choice) -> Offsets:
     mixed = Offsets(np.zeros(run.logs.shape), np.zeros(run.logs[run.is_qc].shape))
     for method in set(choice.per_feature) - {"none"}:
         own, offsets = choice.per_feature == method, methods.offsets(method)
-        mixed.fitted[:, own], mixed.held_out[:, own] = offsets.fitted[:, own], offsets.held_out[:, own]
+        mixed.fitted[:, own], mixed.held_out[:, own] = (
+            offsets.fitted[:, own],
+            offsets.held_out[:, own],
+        )
     return mixed
 
 

@@ -74,7 +74,9 @@ class Methods:
                 fitted[own & lost] = np.nan_to_num(fitted[own & ~lost].mean(axis=0))
         return fitted, [self._qc_curves(self.run.is_qc, fold, spline) for fold in self._folds]
 
-    def _assembled(self, fitted: np.ndarray, by_fold: list[np.ndarray], removed: int = 0) -> Offsets:
+    def _assembled(
+        self, fitted: np.ndarray, by_fold: list[np.ndarray], removed: int = 0
+    ) -> Offsets:
         held_out = fitted[self.run.is_qc]
         for fold, offsets in zip(self._folds, by_fold, strict=True):
             held_out[fold[self.run.is_qc]] = offsets[fold[self.run.is_qc]]

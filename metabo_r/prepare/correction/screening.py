@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.correction.injections import (
     FEWEST_FEATURES,
     Injections,
@@ -39,6 +40,14 @@ def screen_qcs(run: Injections) -> Screen:
         spikes = _spikes(run.logs[rows], run.batch[rows], run.ordered)
     logs[rows] = np.where(spikes, np.nan, run.logs[rows])
     return Screen(use, logs)
+
+
+def recorded_use(data: Dataset, run: Injections) -> np.ndarray:
+    """`Screen.use`, as it was found before any correction."""
+    if data.correction is None:
+        return screen_qcs(run).use
+    use = data.correction.injections.query("kind == 'qc'").set_index("injection")["use"]
+    return np.where(run.is_qc, use.reindex(run.names).to_numpy(dtype=object, na_value=None), None)
 
 
 def _conditioning(run: Injections, qc: np.ndarray) -> np.ndarray:
