@@ -74,7 +74,8 @@ def best(methods: Methods) -> Choice:
     errors, so_far = choice.errors | {"correlated": error}, _error_of(choice)
     if not column_medians(error / so_far) < _GAIN:
         return choice._replace(errors=errors)
-    return Choice("correlated", np.where(error < so_far, "correlated", choice.per_feature), errors)
+    gains = error < np.fmin(errors["none"], so_far / _GAIN)
+    return Choice("correlated", np.where(gains, "correlated", choice.per_feature), errors)
 
 
 def _with_samples(methods: Methods, choice: Choice) -> Choice:
@@ -96,7 +97,9 @@ def _with_samples(methods: Methods, choice: Choice) -> Choice:
         if not relative[method] < 0:
             return choice._replace(errors=errors)
         by_luck = np.exp(2 / np.sqrt(2 * np.maximum(_qc_counts(methods) - 1, 1)))
-        wanted = ~(errors[method] > by_luck * so_far) & (differs | (method == "trend"))
+        # A curve through few QCs can fit them by luck too, so it must win by more.
+        worse = errors[method] > by_luck * np.fmin(errors["none"], by_luck * so_far)
+        wanted = ~worse & (differs | (method == "trend"))
     wanted = wanted & methods.offsets(method).fitted.any(axis=0)
     per_feature = np.where(wanted, method, choice.per_feature)
     return Choice(method if wanted.any() else choice.method, per_feature, errors)

@@ -96,7 +96,7 @@ def _likelihoods(
                     gap = time[i] - time[last]
                     level += gap * slope
                     p_level, p_both, p_slope = _widened(p_level, p_both, p_slope, gap, walk, bend)
-                error, share, last = values[j, i] - level, 1 / (p_level + 1), i
+                error, share, last = values[j, i] - level, 1 / (p_level + 1), int(i)
                 squares += error * error * share
                 spread *= p_level + 1
                 if spread > 1e200:  # one logarithm for many steps

@@ -16,10 +16,12 @@ _MOST_PATTERNS = 5
 _BIOLOGICAL_PATTERNS = 20
 _RIDGE = 0.2  # a feature; keeps the weights spread over many features
 _CLIP = 2.5  # standard deviations
-_ROUNDS = 4
+_ROUNDS, _CAPPING_ROUNDS = 4, 20
+_OWN_SAY = 0.04
+_TECHNICAL_LEVEL = 0.4
 # A pattern is removed only if it varies among study samples at most this many times as much as
 # among QCs. The level gets more room, as samples are pipetted one by one and a pool is not.
-_LEVEL_LIMIT, _PATTERN_LIMIT = 3.0, 1.5
+_LEVEL_LIMIT, _PATTERN_LIMIT = 3.0, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,9 @@ class Biology:
 
     @classmethod
     def of(cls, residuals: np.ndarray) -> "Biology":
+        # The overall level is partly what is to be measured, so only part of it counts as noise.
+        level = np.nan_to_num(overall_level(residuals, np.zeros(residuals.shape[1])))
+        residuals = residuals - _TECHNICAL_LEVEL * level[:, None]
         spread = np.nanstd(residuals, axis=0)
         steady = (np.mean(np.isnan(residuals), axis=0) < 0.5) & (spread > 1e-9)
         spread = np.where(steady, spread, np.inf)
@@ -38,16 +43,23 @@ class Biology:
         _, sizes, patterns = leading_components(standard, _BIOLOGICAL_PATTERNS)
         return cls(spread, patterns * sizes / np.sqrt(len(standard)))
 
-    def scores(self, residuals: np.ndarray, loadings: np.ndarray) -> np.ndarray:
-        """How much of each technical pattern each row holds.
+    def _weights(self, loadings: np.ndarray) -> np.ndarray:
+        """Generalised least squares, which discounts features that vary together in study samples.
 
-        Generalised least squares discounts features that vary together among study samples, such
-        as those that differ between classes, and clipping discounts lone extreme values.
+        No feature may have much say in its own correction, or it would lose its biology.
         """
         scaled, shared = loadings / self.spread[:, None], self.patterns
         inner = shared.T @ shared + _RIDGE * len(shared) * np.eye(shared.shape[1])
-        weights = scaled - shared @ np.linalg.solve(inner, shared.T @ scaled)
-        weights = weights @ np.linalg.pinv(scaled.T @ weights)
+        free = scaled - shared @ np.linalg.solve(inner, shared.T @ scaled)
+        most = max(_OWN_SAY, 1.5 * loadings.shape[1] / len(loadings))
+        for _ in range(_CAPPING_ROUNDS):
+            weights = free @ np.linalg.pinv(scaled.T @ free)
+            free *= (most / np.maximum(np.sum(scaled * weights, axis=1), most))[:, None]
+        return weights
+
+    def scores(self, residuals: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+        """How much of each technical pattern each row holds, discounting lone extreme values."""
+        weights = self._weights(loadings)
         scores = np.zeros((len(residuals), loadings.shape[1]))
         scores[:, 0] = np.nan_to_num(overall_level(residuals, np.zeros(len(loadings))))
         for _ in range(_ROUNDS):

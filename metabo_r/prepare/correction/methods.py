@@ -24,7 +24,7 @@ _FEWEST_TO_CENTRE = 3
 class Offsets(NamedTuple):
     fitted: np.ndarray  # injections by features
     held_out: np.ndarray  # QC injections by features, each from a fit that left it out
-    removed: int = 0  # patterns shared by the features of an injection
+    removed: tuple[int, ...] = ()  # technical patterns, of which 0 is the overall level
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Methods:
         return fitted, [self._qc_curves(self.run.is_qc, fold, spline) for fold in self._folds]
 
     def _assembled(
-        self, fitted: np.ndarray, by_fold: list[np.ndarray], removed: int = 0
+        self, fitted: np.ndarray, by_fold: list[np.ndarray], removed: tuple[int, ...] = ()
     ) -> Offsets:
         held_out = fitted[self.run.is_qc]
         for fold, offsets in zip(self._folds, by_fold, strict=True):
@@ -120,7 +120,7 @@ class Methods:
             same = np.flatnonzero(removed[: own.shape[1]])
             shifted.append(offsets + own_scores[:, same] @ own[:, same].T)
         fitted = curves + scores[:, removed] @ loadings[:, removed].T
-        return self._assembled(fitted, shifted, int(removed.sum()))
+        return self._assembled(fitted, shifted, tuple(np.flatnonzero(removed)))
 
     def centring(self, logs: np.ndarray) -> np.ndarray:
         """Each batch's mean study sample, less the mean of all."""

@@ -47,7 +47,7 @@ def recorded_use(data: Dataset, run: Injections) -> np.ndarray:
     if data.correction is None:
         return screen_qcs(run).use
     use = data.correction.injections.query("kind == 'qc'").set_index("injection")["use"]
-    return np.where(run.is_qc, use.reindex(run.names).to_numpy(dtype=object, na_value=None), None)
+    return use.reindex(run.names).where(run.is_qc).to_numpy(dtype=object, na_value=None)
 
 
 def _conditioning(run: Injections, qc: np.ndarray) -> np.ndarray:

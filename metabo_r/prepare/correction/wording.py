@@ -59,11 +59,15 @@ def _how(methods: Methods, method: str) -> str:
         case "qc":
             return curve
         case "correlated":
-            patterns = counted(methods.offsets(method).removed, "technical pattern")
-            return (
-                f"{curve}, and for {patterns} shared by the features of an injection (found in "
-                "the QCs, and measured with weights from the covariance of the study samples)"
+            removed = methods.offsets(method).removed
+            parts = ["its overall level"] if 0 in removed else []
+            if further := len(set(removed) - {0}):
+                parts.append(f"{counted(further, 'pattern')} of error found in the QCs")
+            borrowed = (
+                f", and in each injection for {' and '.join(parts)} (measured from all its "
+                "features, weighted by their covariance in the study samples)"
             )
+            return curve + (borrowed if parts else "")
         case "spline":
             return (
                 f"by a cubic smoothing spline of log intensity on injection order{within}, fitted "

@@ -121,10 +121,11 @@ def _judgement(
     corrected = data.correction is not None and data.correction.method != "none"
     if grade != "unknown":
         was = f" (it was {features['rsd_before'].median():.1%})" if corrected else ""
+        after, held_out = (" after correction", "held-out ") if corrected else ("", "")
         start = (
-            f"Precision is {grade}{' after correction' if corrected else ''}: the median RSD in "
-            f"{qcs} {'held-out ' if corrected else ''}QC injections is {rsd.median():.1%}{was}, and "
-            f"{(rsd > RSD_LIMIT).sum():,} of {counted(rsd.count(), 'feature')} exceed {RSD_LIMIT:.0%}"
+            f"Precision is {grade}{after}: the median RSD in {qcs} {held_out}QC injections is "
+            f"{rsd.median():.1%}{was}, and it exceeds {RSD_LIMIT:.0%} in "
+            f"{(rsd > RSD_LIMIT).sum():,} of {counted(rsd.count(), 'feature')}"
         )
     elif qcs < FEWEST_QCS:
         start = f"Precision is unknown, with {counted(qcs, 'QC injection') if qcs else 'no QCs'}"
@@ -200,7 +201,7 @@ def _unknowns(data: Dataset, run: Injections) -> list[str]:
     if run.is_qc.sum() < FEWEST_QCS:
         notes.append(
             f"With under {FEWEST_QCS} QC injections, technical noise cannot be told from biology: "
-            "there is no RSD or D-ratio, and drift and batch effects are those of the study samples."
+            "there is no RSD or D-ratio, and drift and batch effects are the study samples'."
         )
     if not run.scale.known:
         notes.append(

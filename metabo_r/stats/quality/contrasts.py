@@ -8,6 +8,8 @@ from metabo_r.core.errors import InputError
 from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.correction.injections import Injections
 
+_FEWEST_IN_CLASS = 5
+
 
 def outcome_columns(data: Dataset, run: Injections) -> np.ndarray:
     """Study samples in run order by what is tested: a number, or each class against the rest."""
@@ -16,9 +18,11 @@ def outcome_columns(data: Dataset, run: Injections) -> np.ndarray:
     y = data.y.iloc[run.rows[run.is_sample]]
     if pd.api.types.is_numeric_dtype(y):
         return y.to_numpy(dtype=float)[:, None]
-    present = [label for label in data.classes if (y == label).any()]
-    tested = present[1:] if len(present) == 2 else present
-    return np.column_stack([y == label for label in tested]).astype(float)
+    sizes = y.value_counts()
+    tested = [label for label in data.classes if _FEWEST_IN_CLASS <= sizes.get(label, 0) < len(y)]
+    if len(tested) == len(sizes) == 2:
+        tested = tested[1:]
+    return (y.to_numpy(dtype=object)[:, None] == np.array(tested, dtype=object)).astype(float)
 
 
 def repeats(data: Dataset, run: Injections) -> np.ndarray:

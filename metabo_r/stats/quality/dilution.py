@@ -36,9 +36,9 @@ def check_dilution(data: Dataset) -> DilutionCheck:
     rows, signal = run.rows[run.is_sample], run.signal()[run.is_sample]
     dilution = pd.Series(run.scale.folds(signal)[np.argsort(rows)], data.x.index, name="dilution")
     logs, batch, units = run.logs[run.is_sample], run.batch[run.is_sample], repeats(data, run)
-    if logs.shape[1] < FEWEST_FEATURES or data.y is None:
+    columns = [] if data.y is None else list(outcome_columns(data, run).T)
+    if logs.shape[1] < FEWEST_FEATURES or not columns:
         return DilutionCheck(dilution, np.nan, 0, False, None)
-    columns = outcome_columns(data, run).T
     with allowing_gaps():
         slopes, p_values = np.hstack(
             [_slopes(column, signal[:, None], batch, units) for column in columns]
@@ -54,7 +54,7 @@ def check_dilution(data: Dataset) -> DilutionCheck:
     if alike < _MOST_FEATURES:
         return DilutionCheck(dilution, p_value, beyond, False, None)
     start = f"The outcome goes with the samples' overall concentration (p = {p_value:.2g})"
-    if data.positive is not None and run.scale.known:
+    if data.positive is not None and len(columns) == 1 and run.scale.known:
         start = (
             f"Samples of class {data.positive!r} are {np.exp(slopes[0]):.2f} times as concentrated "
             f"overall as those of {data.classes[0]!r} (p = {p_value:.2g})"

@@ -60,6 +60,8 @@ def _obstacle(data: Dataset, run: Injections, fitted: np.ndarray) -> str | None:
         return "There are too few QC injections of known order to measure the drift."
     if data.correction is not None and data.correction.method in FROM_SAMPLES:
         return "The correction was fitted to the study samples, not to QC injections."
+    if not outcome_columns(data, run).size:
+        return "No class has enough samples."
     qc = pd.Series(fitted)
     before, total = qc.groupby(run.batch).cumsum(), qc.groupby(run.batch).transform("sum")
     between = ((before > 0) & (before < total) & run.placed)[run.is_sample]
@@ -171,9 +173,8 @@ def _tested(data: Dataset, comparison: _Comparison) -> BeyondDrift:
         return _unanswerable("No feature is measured often enough in samples and QC injections.")
     drifting = np.sum(q_values(stats.f.sf(squared, 1, degrees)) <= _STILL_DRIFTING)
     if drifting:
-        return _unanswerable(
-            f"The samples drift in a way that the QCs do not, in {counted(int(drifting), 'feature')}."
-        )
+        where = counted(int(drifting), "feature")
+        return _unanswerable(f"The samples drift in a way that the QCs do not, in {where}.")
     # The squared slope that the QCs may have missed: that of the features at large, or of this one.
     excess = np.fmax(max(np.nanmean(squared) - 1, 0), squared - 4)
     missed = excess * variance / np.square(trend).sum(axis=0) ** 2

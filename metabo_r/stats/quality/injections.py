@@ -54,7 +54,7 @@ def _mostly_measured(logs: np.ndarray) -> np.ndarray:
 
 
 def pca_tables(data: Dataset, run: Injections) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores of samples and QCs, and the variance of each component. Blanks would swamp them."""
+    """The scores of samples and QCs, which blanks would swamp, and each component's variance."""
     shown = run.kind != "blank"
     logs = _mostly_measured(run.logs[shown])
     standard = np.nan_to_num((logs - np.nanmean(logs, axis=0)) / np.nanstd(logs, axis=0, ddof=1))
