@@ -67,6 +67,7 @@ def test_the_judgement_follows_the_study(tmp_path):
     data = simulate_run(drift=0.6)
     raw, after = assess_quality(data), assess_quality(correct_dataset(data))
     assert raw.grade == "poor"
+    assert [quality.needs_attention for quality in (clean, raw, after)] == [False, True, False]
     assert "a batch effect in" in raw.judgement
     assert after.grade == "good"
     assert "held-out" in after.judgement

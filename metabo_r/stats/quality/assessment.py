@@ -32,6 +32,7 @@ class Quality(Result):
 
     judgement: str
     grade: str
+    needs_attention: bool
     features: pd.DataFrame
     samples: pd.DataFrame
     controls: pd.DataFrame
@@ -56,6 +57,8 @@ def assess_quality(data: Dataset) -> Quality:
     Quality
         ``judgement``: one sentence. ``grade``: ``"good"`` if 80% of the features have an RSD of
         30% or less, ``"fair"`` if half do, else ``"poor"``; without QCs, ``"unknown"``.
+        ``needs_attention``: the grade is fair or poor, or over a tenth of the features have drift
+        or a batch effect.
         ``features``, per ``feature``: the ``rsd`` and ``robust_rsd`` in all QCs, the
         ``screened_rsd`` without outlying and conditioning ones, and the ``rsd_before`` any
         correction; the ``d_ratio`` and ``robust_d_ratio`` of QC to sample spread; the
@@ -87,6 +90,7 @@ def assess_quality(data: Dataset) -> Quality:
     return Quality(
         judgement=_judgement(data, run, grade, features, samples),
         grade=grade,
+        needs_attention=grade in ("fair", "poor") or _widely_disturbed(features),
         features=features,
         samples=samples.reset_index(drop=True),
         controls=controls.reset_index(drop=True),
@@ -112,6 +116,11 @@ def _grade(rsd: pd.Series) -> str:
         return "unknown"
     share = (rsd <= RSD_LIMIT).sum() / rsd.count()
     return next(grade for grade, least in _GRADES if share >= least)
+
+
+def _widely_disturbed(features: pd.DataFrame) -> bool:
+    q_values = features[["drift_q_value", "batch_q_value"]]
+    return bool((q_values <= FALSE_DISCOVERY_RATE).any(axis=1).mean() > 0.1)
 
 
 def _judgement(
