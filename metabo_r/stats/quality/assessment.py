@@ -38,6 +38,7 @@ class Quality(Result):
     controls: pd.DataFrame
     pca: pd.DataFrame
     components: pd.DataFrame
+    corrected: bool
     correction: str | None
     only_dilution: bool
     warnings: tuple[str, ...]
@@ -72,8 +73,9 @@ def assess_quality(data: Dataset) -> Quality:
         ``controls``: the like for QCs and blanks, with their ``kind`` and the ``use`` of each QC.
         ``pca``: the scores ``PC1`` to ``PC5`` of samples and QCs. ``components``: the share of
         ``variance`` of each ``component``.
-        ``correction``: what was corrected, in words. ``only_dilution``: whether the outcome goes
-        with dilution and with nothing else. ``warnings``: what deserves attention, in sentences.
+        ``corrected``: whether the values are; ``correction`` says how. ``only_dilution``: whether
+        the outcome goes with dilution and with nothing else.
+        ``warnings``: what deserves attention, in sentences.
     """
     run = injections_of(data)
     use = recorded_use(data, run)
@@ -96,6 +98,7 @@ def assess_quality(data: Dataset) -> Quality:
         controls=controls.reset_index(drop=True),
         pca=pca,
         components=components,
+        corrected=_corrected(data),
         correction=None if data.correction is None else data.correction.description,
         only_dilution=dilution.only_dilution,
         warnings=(
@@ -109,6 +112,10 @@ def assess_quality(data: Dataset) -> Quality:
         seed=None,
         notes=tuple(_unknowns(data, run)),
     )
+
+
+def _corrected(data: Dataset) -> bool:
+    return data.correction is not None and data.correction.method != "none"
 
 
 def _grade(rsd: pd.Series) -> str:
@@ -127,7 +134,7 @@ def _judgement(
     data: Dataset, run: Injections, grade: str, features: pd.DataFrame, samples: pd.DataFrame
 ) -> str:
     rsd, qcs = features["rsd"], int(run.is_qc.sum())
-    corrected = data.correction is not None and data.correction.method != "none"
+    corrected = _corrected(data)
     if grade != "unknown":
         was = f" (it was {features['rsd_before'].median():.1%})" if corrected else ""
         after, held_out = (" after correction", "held-out ") if corrected else ("", "")
@@ -155,6 +162,8 @@ def _judgement(
         parts.append(f"samples differ {fold:.1f}-fold in dilution")
     if outliers := int(samples["outlier"].sum()):
         parts.append(f"{counted(outliers, 'sample')} {'is' if outliers == 1 else 'are'} outlying")
+    elif samples["score_distance"].count():
+        parts.append("no sample is outlying")
     return f"{'; '.join(parts)}."
 
 

@@ -77,7 +77,8 @@ def outlier_table(run: Injections, samples: pd.DataFrame) -> pd.DataFrame:
     values = pd.DataFrame(logs - column_medians(logs))
     for name in ("batch", "class"):
         groups = values.groupby(samples[name].to_numpy(dtype=object, na_value=""))
-        values -= groups.transform("median").where(groups.transform("count") >= _FEWEST_IN_GROUP, 0)
+        fewest = np.clip(groups.size().min(), 3, _FEWEST_IN_GROUP)  # 3 where all are triplicates
+        values -= groups.transform("median").where(groups.transform("count") >= fewest, 0)
     spread = np.fmax(robust_deviation(values.to_numpy()), values.std().to_numpy() / 3)
     standard = np.nan_to_num(values.to_numpy() / spread)
     # Wild samples must not pull the components towards themselves.
