@@ -21,21 +21,25 @@ x <- table[, -1]
 colnames(x) <- paste0("f", seq_len(ncol(x)))
 loadNamespace("ranger") |> invisible()
 seconds <- system.time(for (forest in seq_len(counts[2])) {
+  y <- if (counts[4]) sample(table[, 1]) else table[, 1]
   ranger::ranger(
-    x = x, y = factor(if (counts[4]) sample(table[, 1]) else table[, 1]), num.trees = counts[3],
+    x = x, y = if (counts[5]) y else factor(y), num.trees = counts[3],
     importance = if (counts[4]) "permutation" else "none",
     num.threads = 1, write.forest = FALSE, verbose = FALSE
   )
 })
-cat(seconds[["elapsed"]] / counts[2])
+cat(sum(seconds[c("user.self", "sys.self")]) / counts[2])
 """
 
 
 def ranger_seconds(x: np.ndarray, y: np.ndarray, forests: int, trees: int, test: bool) -> float:
-    """Seconds per forest: for a ``test``, on shuffled labels and with permutation importance."""
+    """CPU seconds per forest: for a ``test``, on shuffled labels and with permutation importance.
+
+    A ``y`` of floats is a regression.
+    """
     with tempfile.NamedTemporaryFile() as file:
         np.column_stack([y, x]).T.astype(float).tofile(file.name)
-        counts = map(str, (len(x), forests, trees, int(test)))
+        counts = map(str, (len(x), forests, trees, int(test), int(y.dtype.kind == "f")))
         return float(subprocess.check_output(["Rscript", "-e", IN_RANGER, file.name, *counts]))
 
 

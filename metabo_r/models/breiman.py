@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
-from math import isqrt
+from math import ceil, isqrt
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from metabo_r.core.ranking import column_ranks
 from metabo_r.core.runtime import Run, checkpoint
 from metabo_r.data.resampling import Design
 from metabo_r.models.kernels import breiman as general
-from metabo_r.models.kernels import small_cuts
+from metabo_r.models.kernels import small_cuts, windows
 from metabo_r.models.kernels.breiman_small import grow_small_forests
 from metabo_r.models.kernels.lanes import WIDTH
 
@@ -24,12 +24,16 @@ _TREES_PER_CALL = 2048  # of the kernel for small data
 _LARGEST_CHUNK = 32  # forests that share one shuffled copy of the ranks
 _WORK_PER_CALL = 20_000  # rows times forests: keeps a kernel call under about a second
 
-_sorting_networks = lru_cache(maxsize=8)(general.sorting_networks)
+_sorting_networks = lru_cache(maxsize=8)(windows.sorting_networks)
 
 
 @dataclass(frozen=True, eq=False)
 class Forests:
-    """What forests on the same matrix found, one along each first axis."""
+    """What forests on the same matrix found, one along each first axis.
+
+    For a numeric outcome, ``shares`` has one column, the mean prediction (NaN if there is none).
+    ``importance`` is the rise in squared error, and ``accuracy`` and ``margin`` both hold R².
+    """
 
     labels: np.ndarray  # (forests, training rows)
     shares: np.ndarray  # (forests, training rows then test rows, classes): out-of-bag votes
@@ -48,7 +52,13 @@ def sample_margins(shares: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def judge(shares: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted accuracy and mean margin of the rows that got votes. A tie is shared out."""
+    """Weighted accuracy and mean margin of the rows that got votes. A tie is shared out.
+
+    With a single column of predicted numbers, both are the weighted R².
+    """
+    if shares.shape[-1] == 1:
+        explained = _r_squared(shares[..., 0], y, weights)
+        return explained, explained
     margins = sample_margins(shares, y)
     leaders = (shares == shares.max(axis=-1, keepdims=True)).sum(axis=-1)
     weights = weights * shares.any(axis=-1)
@@ -57,12 +67,32 @@ def judge(shares: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.nd
     return (weights * correct).sum(axis=-1) / total, (weights * margins).sum(axis=-1) / total
 
 
+def _r_squared(predicted: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    weights = weights * ~np.isnan(predicted)
+    weights = weights / np.maximum(weights.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
+    error = np.nansum(weights * (predicted - y) ** 2, axis=-1)
+    mean = np.sum(weights * y, axis=-1, keepdims=True)
+    variance = np.sum(weights * (y - mean) ** 2, axis=-1)
+    varies = variance > 1e-24 * mean[..., 0] ** 2  # by more than rounding
+    return 1 - np.divide(error, variance, out=np.ones_like(error), where=varies)
+
+
+def candidate_count(features: int, numeric: bool) -> int:
+    """How many features are tried at each node.
+
+    For a number, more than the square root predict better. The rest of the last window costs
+    nothing, so it is filled, up to the third of all features that Breiman advised.
+    """
+    root = isqrt(features)
+    return max(root, min(ceil(root / WIDTH) * WIDTH, features // 3)) if numeric else root
+
+
 class ForestGrower:
     """Ranks a filled matrix once, then grows forests on it.
 
     ``balanced`` draws as many subjects from each class and scores by `Design.score_weights`;
     otherwise bootstraps and scores are plain, as in Breiman's own program. ``test`` rows get the
-    votes of every tree.
+    votes of every tree. For a numeric outcome, a node of five drawn rows or fewer is a leaf.
     """
 
     def __init__(
@@ -80,6 +110,7 @@ class ForestGrower:
                 f"A forest takes up to {general.MOST_CLASSES} classes, got {design.n_classes}."
             )
         self.design, self.trees, self.balanced = design, trees, balanced
+        self._numeric = not design.n_classes
         self._values = np.ascontiguousarray((x if test is None else np.vstack([x, test])).T)
         self._ranks = column_ranks(x).astype(np.int16)
         self._importances = x.shape[1] if importance else 0
@@ -120,7 +151,8 @@ class ForestGrower:
 
     def _fits_side_by_side(self) -> bool:
         design = self.design
-        if not self._values.shape[1] == len(design.y) <= small_cuts.MOST_ROWS:
+        small = self._values.shape[1] == len(design.y) <= small_cuts.MOST_ROWS
+        if self._numeric or not small:
             return False
         # Shuffles move whole subjects, or labels within them, so they keep the plan's draws.
         draws = design.bootstrap_plan(self.balanced)[1][:, 1]
@@ -143,11 +175,13 @@ class ForestGrower:
             [design.score_weights(y) if self.balanced else np.ones(n) for y in labels]
         )
         states = random_state(run.rng(f"{purpose} trees", stream), len(labels))[:, None]
-        votes = np.zeros((len(labels), self._values.shape[1], design.n_classes), np.int32)
+        numbers = np.ascontiguousarray(labels, dtype=float) if self._numeric else None
+        sums = np.zeros((len(labels), self._values.shape[1]))
+        votes = np.zeros((*sums.shape, design.n_classes or 1), np.int32)
         importance = np.zeros((len(labels), self._importances))
         forests = (
             design.subject,
-            labels,
+            labels if numbers is None else np.zeros(labels.shape, dtype=np.int64),
             weights,
             pooled_subjects,
             pools,
@@ -155,7 +189,10 @@ class ForestGrower:
             votes,
             importance,
         )
-        candidates, draws = isqrt(p), run.rng(f"{purpose} columns")
+        candidates, draws = (
+            candidate_count(p, self._numeric),
+            run.rng(f"{purpose} columns"),
+        )
         step = _TREES_PER_CALL if table else _TREES_PER_SHUFFLE
         for grown in range(0, self.trees, step):
             checkpoint()
@@ -164,10 +201,12 @@ class ForestGrower:
                 grow_small_forests(table, candidates, trees, random_state(draws), *forests)
             else:
                 columns = np.resize(draws.permutation(p), p + candidates + WIDTH)
-                ranks = general.shuffled_columns(self._ranks, columns)
-                general.grow_forests(
-                    self._values, ranks, columns, candidates, trees, *_sorting_networks(n), *forests
-                )
-        shares = votes / np.maximum(votes.sum(axis=-1, keepdims=True), 1)
+                ranks = windows.shuffled_columns(self._ranks, columns)
+                search = (ranks, columns, candidates, trees, *_sorting_networks(n))
+                general.grow_forests(self._values, *search, *forests, numbers, sums)
+        if numbers is None:
+            shares = votes / np.maximum(votes.sum(axis=-1, keepdims=True), 1)
+        else:
+            shares = sums[:, :, None] / np.where(votes, votes, np.nan)
         accuracy, margin = judge(shares[:, :n], labels, weights)
         return Forests(labels, shares, importance / self.trees, accuracy, margin)

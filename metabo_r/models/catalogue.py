@@ -1,4 +1,4 @@
-"""The twelve models by name, their search spaces, and users' own models."""
+"""The models by name, for classes and for numbers, their search spaces, and users' own models."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import skopt
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from skopt.space import Categorical, Dimension, Integer, Real, check_dimension
 
 from metabo_r.core.errors import InputError, check_choice, listing
@@ -114,6 +114,8 @@ class Learner:
         estimator.set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
         with linear.shared_generator:
             estimator.fit(training.x, training.design.y)
+        if training.numeric:
+            return CustomModel(estimator, lambda x: np.ravel(estimator.predict(x)))
         return CustomModel(estimator, partial(_signed_confidence, estimator))
 
 
@@ -163,30 +165,56 @@ _BUILT_IN: dict[str, tuple[type[Classifier], dict[str, Dimension], Settings]] = 
 }
 MODELS = tuple(_BUILT_IN)
 
+# These spaces suit a standardised outcome. AdaBoost's regression predicts a median of its trees,
+# which a `TreeModel` cannot hold, and a Set Covering Machine has no regression form.
+_EPSILON = {"epsilon": Real(0, 0.5)}
+_STEPS = _MEMBERS | {
+    "max_depth": Integer(1, 10, "log-uniform"),
+    "learning_rate": Real(0.01, 0.5, "log-uniform"),
+}
+_REGRESSORS: dict[str, tuple[type, dict[str, Dimension]]] = {
+    "pls": (linear.PLS, {"n_components": Integer(1, 10)}),
+    "elastic_net": (
+        linear.ElasticNetRegressor,
+        {"alpha": Real(1e-3, 100, "log-uniform"), "l1_ratio": Real(1e-3, 1, "log-uniform")},
+    ),
+    "svm_linear": (
+        linear.LinearSVMRegressor,
+        {"C": Real(1e-6, 1, "log-uniform"), "loss": Categorical(linear.SVR_LOSSES)} | _EPSILON,
+    ),
+    "svm_rbf": (radial.RBFSVMRegressor, {"C": Real(0.01, 1000, "log-uniform")} | _EPSILON),
+    "tree": (trees.Tree, _TREE),
+    "forest": (trees.Forest, _TREE | _MEMBERS | _FRACTIONS),
+    "gradient_boosting": (trees.GradientBoosting, _TREE | _STEPS | _FRACTIONS),
+    "xgboost": (trees.XGBoost, _STEPS),
+}
+NUMERIC_MODELS = tuple(_REGRESSORS)
+
 
 def resolve_models(
-    models: Models, published: bool = False, engine: Engine = "fast"
+    models: Models, published: bool = False, engine: Engine = "fast", numeric: bool = False
 ) -> list[Learner]:
     """The learners that ``models`` asks for: built-in ones in their fixed order, then the user's.
 
-    A mapping alone adds its models to all twelve.
+    A mapping alone adds its models to all the built-in ones. For a ``numeric`` outcome they are
+    regressions, whose decision is the predicted value, and ``plsda`` stands for ``pls``.
     """
     check_choice("engine", engine, get_args(Engine))
+    offered = NUMERIC_MODELS if numeric else MODELS
     if models is None or isinstance(models, Mapping):
-        models = [*MODELS, models or {}]
+        models = [*offered, models or {}]
     entries = [models] if isinstance(models, str) or not np.iterable(models) else list(models)
     names = [entry for entry in entries if not isinstance(entry, Mapping)]
-    for name in names:
-        check_choice("Each model", name, MODELS)
-    learners = [_built_in(name, published) for name in MODELS if name in names]
+    names = [_checked_name(name, numeric) for name in names]
+    learners = [_built_in(name, published, numeric) for name in offered if name in names]
     for entry in entries:
         if isinstance(entry, Mapping):
-            learners += [_custom(str(name), given) for name, given in entry.items()]
+            learners += [_custom(str(name), given, numeric) for name, given in entry.items()]
     taken = [learner.name for learner in learners]
     if repeated := {name for name in taken if taken.count(name) > 1}:
         raise InputError(f"Two models are both named {listing(repeated)}. Rename yours.")
     if not learners:
-        raise InputError(f"models must name at least one of {listing(MODELS, 12)}.")
+        raise InputError(f"models must name at least one of {listing(offered, 12)}.")
     learners = [replace(learner, engine=engine) for learner in learners]
     for learner in learners:
         if learner.counterpart:
@@ -194,22 +222,35 @@ def resolve_models(
     return learners
 
 
-def _built_in(name: str, published: bool) -> Learner:
-    classifier, space, paper = _BUILT_IN[name]
-    estimator = classifier(**paper) if published else classifier()
+def _checked_name(name: Any, numeric: bool) -> str:
+    if numeric and name == "plsda":
+        return "pls"
+    if numeric and name in MODELS and name not in NUMERIC_MODELS:
+        raise InputError(
+            f"Model {name!r} predicts only classes, and the target is a number. Choose from "
+            f"{listing(NUMERIC_MODELS, 12)}."
+        )
+    check_choice("Each model", name, NUMERIC_MODELS if numeric else MODELS)
+    return name
+
+
+def _built_in(name: str, published: bool, numeric: bool) -> Learner:
+    kind, space, paper = (*_REGRESSORS[name], {}) if numeric else _BUILT_IN[name]
+    estimator = kind(**paper) if published else kind()
     return Learner(name, estimator, space, scaled=getattr(estimator, "scale", False))
 
 
-def _custom(name: str, given: Any) -> Learner:
+def _custom(name: str, given: Any, numeric: bool) -> Learner:
+    kind, is_kind = ("regressor", is_regressor) if numeric else ("classifier", is_classifier)
     try:
         estimator, space = given
         dimensions = {key: check_dimension(value) for key, value in dict(space or {}).items()}
         clone(estimator).set_params(**dict.fromkeys(dimensions))
-        if not is_classifier(estimator):
-            raise TypeError(f"{type(estimator).__name__} is not a classifier")
+        if not is_kind(estimator):
+            raise TypeError(f"{type(estimator).__name__} is not a {kind}")
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(
-            f"Model {name!r} must be a pair of a scikit-learn classifier and a search space such "
+            f"Model {name!r} must be a pair of a scikit-learn {kind} and a search space such "
             f"as {{'C': (0.01, 100.0, 'log-uniform')}}: {error}"
         ) from error
     return Learner(name, estimator, dimensions, scaled=True, custom=True)

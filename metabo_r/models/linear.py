@@ -1,4 +1,4 @@
-"""PLS-DA, the elastic net and the linear SVM. ``scale`` standardises features first."""
+"""PLS, the elastic net and the linear SVM. ``scale`` standardises features first."""
 
 import threading
 from typing import Any, ClassVar, Literal
@@ -17,6 +17,7 @@ from metabo_r.models.portable import LinearModel
 from metabo_r.models.training import Training
 
 LOSSES = ("hinge", "squared_hinge")
+SVR_LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
 _SEARCHED_COMPONENTS = 10
 #: Held while fitting: liblinear has one random generator, whose draws threads would interleave.
 shared_generator = threading.Lock()
@@ -46,9 +47,7 @@ def _in_features(training: Training, weights: np.ndarray, intercept: float) -> L
 
 
 @parameters
-class PLSDAClassifier(Classifier):
-    """PLS regression on the 0/1 label, cut midway between the classes if balanced, else at 0.5."""
-
+class PLS:
     n_components: int = 2
     scale: bool = True
     balanced: bool = True
@@ -59,7 +58,18 @@ class PLSDAClassifier(Classifier):
         steps = training.shared(("pls", most), lambda: _pls_steps(x, y, most))
         weights = steps[:, : int(self.n_components)].sum(axis=1)
         middle = np.average(x @ weights, weights=training.weights(self.balanced))
-        return _in_features(training, weights, -middle + (0 if self.balanced else y.mean() - 0.5))
+        return _in_features(training, weights, self.level(training) - middle)
+
+    def level(self, training: Training) -> float:
+        """The decision for the average sample."""
+        y = training.design.y
+        if training.numeric:
+            return float(np.average(y, weights=training.weights(self.balanced)))
+        return 0 if self.balanced else y.mean() - 0.5
+
+
+class PLSDAClassifier(PLS, Classifier):
+    """PLS regression on the 0/1 label, cut midway between the classes if balanced, else at 0.5."""
 
 
 def _pls_steps(x: np.ndarray, y: np.ndarray, components: int) -> np.ndarray:
@@ -98,8 +108,25 @@ class ElasticNetClassifier(Classifier):
             )
         else:
             coefficients, intercept = fit_elastic_net(
-                training.columns, training.signs, weights, *penalties, stop_flag()
+                training.columns, training.targets, False, weights, *penalties, stop_flag()
             )
+        return LinearModel(weights=coefficients, intercept=intercept)
+
+
+@parameters
+class ElasticNetRegressor:
+    """The model of scikit-learn's ``ElasticNet``."""
+
+    alpha: float = 1.0
+    l1_ratio: float = 0.5
+    scale: bool = True
+
+    def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
+        weights = training.weights(True)
+        lasso, ridge = self.alpha * weights.sum() * np.array([self.l1_ratio, 1 - self.l1_ratio])
+        coefficients, intercept = fit_elastic_net(
+            training.columns, training.targets, True, weights, lasso, ridge, stop_flag()
+        )
         return LinearModel(weights=coefficients, intercept=intercept)
 
 
@@ -123,8 +150,37 @@ class LinearSVMClassifier(Classifier):
                     x, training.design.y, weights
                 )
             return _in_features(training, svm.coef_[0], svm.intercept_[0])
-        signed = training.shared(
-            "signed rows", lambda: np.column_stack([x, np.ones(len(x))]) * training.signs[:, None]
+        return _fit_margins(
+            training, training.targets[None], np.ones(len(x)), self.C * weights, squared
         )
-        coefficients = fit_hinge(signed, self.C * weights, squared, stop_flag())
-        return _in_features(training, coefficients[:-1], coefficients[-1])
+
+
+@parameters
+class LinearSVMRegressor:
+    """The model of scikit-learn's ``LinearSVR``."""
+
+    C: float = 1.0
+    epsilon: float = 0.0
+    loss: str = SVR_LOSSES[0]
+    scale: bool = True
+
+    def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
+        # Each sample has two hinges: one for a prediction too low, and one for too high.
+        signs = np.outer([1.0, -1.0], np.ones(len(training.x)))
+        margins = (signs * training.targets).ravel() - self.epsilon
+        costs = np.tile(self.C * training.weights(True), 2)
+        return _fit_margins(training, signs, margins, costs, self.loss == SVR_LOSSES[1])
+
+
+def _fit_margins(
+    training: Training, signs: np.ndarray, margins: np.ndarray, costs: np.ndarray, squared: bool
+) -> LinearModel:
+    """Fit a hinge for each of ``signs``, which has a row for every copy of the samples."""
+
+    def signed_rows() -> np.ndarray:
+        rows = np.column_stack([_row_space(training)[0], np.ones(len(training.x))])
+        return (signs[:, :, None] * rows).reshape(signs.size, -1)
+
+    signed = training.shared("signed rows", signed_rows)
+    coefficients = fit_hinge(signed, margins, costs, squared, stop_flag())
+    return _in_features(training, coefficients[:-1], coefficients[-1])

@@ -1,7 +1,7 @@
-"""The support vector machine with a radial kernel."""
+"""The support vector machines with a radial kernel."""
 
 import numpy as np
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from metabo_r.models.classifier import Classifier, parameters
 from metabo_r.models.portable import KernelModel, radial_kernel
@@ -36,7 +36,47 @@ class RBFSVMClassifier(Classifier):
         return search.fit(self.C)
 
 
-class _Radial:
+@parameters
+class RBFSVMRegressor:
+    """The model of scikit-learn's ``SVR``, with the radial kernel and its default width."""
+
+    C: float = 1.0
+    epsilon: float = 0.1
+    scale: bool = True
+
+    def fit_model(self, training: Training, rng: np.random.Generator) -> KernelModel:
+        solver = training.shared("radial", lambda: _Solver(training, True))
+        return solver.portable(solver.solve(SVR(C=self.C, epsilon=self.epsilon)))
+
+
+class _Solver:
+    """libsvm on one training set, whose kernel matrix is kept while it is small."""
+
+    def __init__(self, training: Training, balanced: bool) -> None:
+        self.x, self.y, self.weights = training.x, training.design.y, training.weights(balanced)
+        self.gamma = default_gamma(self.x)
+        self.kernel: np.ndarray | None = None
+
+    def solve(self, svm: SVC | SVR) -> SVC | SVR:
+        svm.gamma, svm.max_iter = self.gamma, most_steps(len(self.x))
+        svm.cache_size = _CACHE_MEGABYTES
+        if len(self.x) > _MOST_ROWS_PRECOMPUTED:
+            return svm.fit(self.x, self.y, self.weights)
+        kernel = radial_kernel(self.x, self.x, self.gamma) if self.kernel is None else self.kernel
+        self.kernel = kernel if len(self.x) <= _MOST_ROWS_KEPT else None
+        svm.kernel = "precomputed"
+        return svm.fit(kernel, self.y, self.weights)
+
+    def portable(self, svm: SVC | SVR) -> KernelModel:
+        return self._model(self.x[svm.support_], svm.dual_coef_[0], svm.intercept_[0])
+
+    def _model(self, support: np.ndarray, weights: np.ndarray, intercept: float) -> KernelModel:
+        return KernelModel(
+            support=support, weights=weights, intercept=float(intercept), gamma=self.gamma
+        )
+
+
+class _Radial(_Solver):
     """Radial SVMs on one training set. Only a middle range of C needs the solver.
 
     Below it, with balanced classes, every coefficient is at its limit. Above it none is, and the
@@ -44,10 +84,9 @@ class _Radial:
     """
 
     def __init__(self, training: Training, balanced: bool) -> None:
-        self.x, self.y, self.weights = training.x, training.design.y, training.weights(balanced)
-        self.gamma = default_gamma(self.x)
+        super().__init__(training, balanced)
         self.signed, self.highest_case, self.lowest_control = (
-            self.weights * training.signs,
+            self.weights * training.targets,
             np.inf,
             0,
         )
@@ -58,7 +97,6 @@ class _Radial:
                 pull[self.y == 0].min(),
             )
         self.hard_margin: tuple[float, SVC] | None = None
-        self.kernel: np.ndarray | None = None
 
     def fit(self, strength: float) -> KernelModel:
         if strength * (self.highest_case - self.lowest_control) <= 2:
@@ -69,23 +107,8 @@ class _Radial:
         if self.hard_margin and strength > self.hard_margin[0]:
             svm = self.hard_margin[1]
         else:
-            svm = self._solve(strength)
+            svm = self.solve(SVC(C=strength))
             needed = np.max(np.abs(svm.dual_coef_[0]) / self.weights[svm.support_]) * (1 + 1e-9)
             if needed < strength:
                 self.hard_margin = needed, svm
-        return self._model(self.x[svm.support_], svm.dual_coef_[0], svm.intercept_[0])
-
-    def _solve(self, strength: float) -> SVC:
-        steps = most_steps(len(self.x))
-        svm = SVC(C=strength, gamma=self.gamma, max_iter=steps, cache_size=_CACHE_MEGABYTES)
-        if len(self.x) > _MOST_ROWS_PRECOMPUTED:
-            return svm.fit(self.x, self.y, self.weights)
-        kernel = radial_kernel(self.x, self.x, self.gamma) if self.kernel is None else self.kernel
-        self.kernel = kernel if len(self.x) <= _MOST_ROWS_KEPT else None
-        svm.kernel = "precomputed"
-        return svm.fit(kernel, self.y, self.weights)
-
-    def _model(self, support: np.ndarray, weights: np.ndarray, intercept: float) -> KernelModel:
-        return KernelModel(
-            support=support, weights=weights, intercept=float(intercept), gamma=self.gamma
-        )
+        return self.portable(svm)

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_regressor
 
 from metabo_r.core.errors import InputError
 from metabo_r.models import linear, radial, trees
@@ -63,10 +64,10 @@ def _linear(
     return LibraryFit(estimator, decision, portable)
 
 
-def _plsda(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
+def _pls(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
     x, y = training.x, training.design.y
     pls = library(min(ours.n_components, len(x) - 1, x.shape[1]), scale=False).fit(x, y)
-    cut = np.average(pls.predict(x), weights=training.weights(True)) if ours.balanced else 0.5
+    cut = np.average(pls.predict(x), weights=training.weights(ours.balanced)) - ours.level(training)
     return _linear(pls, lambda new: pls.predict(new) - cut, training)
 
 
@@ -78,17 +79,33 @@ def _logistic(library: type, ours: Any, training: Training, seed: int) -> Librar
     return _linear(model, model.decision_function, training)
 
 
+def _elastic_net(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
+    model = library(ours.alpha, l1_ratio=ours.l1_ratio)
+    model.fit(training.x, training.design.y, training.weights(True))
+    return _linear(model, model.predict, training)
+
+
+def _decision(estimator: Any) -> Callable[[np.ndarray], np.ndarray]:
+    return estimator.predict if is_regressor(estimator) else estimator.decision_function
+
+
+def _fit_svm(svm: Any, ours: Any, training: Training) -> None:
+    if training.numeric:
+        svm.set_params(epsilon=ours.epsilon)
+    svm.fit(training.x, training.design.y, training.weights(training.numeric or ours.balanced))
+
+
 def _linear_svm(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
     svm = library(C=ours.C, loss=ours.loss, random_state=seed)
     with linear.shared_generator:
-        svm.fit(training.x, training.design.y, training.weights(ours.balanced))
-    return _linear(svm, svm.decision_function, training)
+        _fit_svm(svm, ours, training)
+    return _linear(svm, _decision(svm), training)
 
 
 def _radial_svm(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
     gamma = radial.default_gamma(training.x)
     svm = library(C=ours.C, gamma=gamma, max_iter=radial.most_steps(len(training.x)))
-    svm.fit(training.x, training.design.y, training.weights(ours.balanced))
+    _fit_svm(svm, ours, training)
 
     def portable() -> KernelModel:
         weights, intercept = svm.dual_coef_[0], float(svm.intercept_[0])
@@ -96,7 +113,7 @@ def _radial_svm(library: type, ours: Any, training: Training, seed: int) -> Libr
             support=svm.support_vectors_, weights=weights, intercept=intercept, gamma=gamma
         )
 
-    return LibraryFit(svm, svm.decision_function, portable)
+    return LibraryFit(svm, _decision(svm), portable)
 
 
 def _units(training: Training) -> np.ndarray:
@@ -141,18 +158,19 @@ def _limits(ours: Any, training: Training, seed: int) -> dict[str, int]:
     }
 
 
-def _lead(tree: Any) -> np.ndarray:
-    """Per node, the share of the positive class less that of the other."""
-    return tree.tree_.value[:, 0, 1] - tree.tree_.value[:, 0, 0]
+def _node_decisions(tree: Any) -> np.ndarray:
+    """The predicted number, or the share of the positive class less that of the other."""
+    values = tree.tree_.value[:, 0]
+    return values[:, 0] if is_regressor(tree) else values[:, 1] - values[:, 0]
 
 
 def _averaged(model: Any, training: Training, weights: np.ndarray | None) -> LibraryFit:
     def members() -> list[LibraryTree]:
         grown = getattr(model, "estimators_", [model])
-        return [scikit_learn_tree(tree, _lead(tree) / len(grown)) for tree in grown]
+        return [scikit_learn_tree(tree, _node_decisions(tree) / len(grown)) for tree in grown]
 
     def decision(x: np.ndarray) -> np.ndarray:
-        return np.diff(model.predict_proba(x))[:, 0]
+        return model.predict(x) if training.numeric else np.diff(model.predict_proba(x))[:, 0]
 
     return _fit_trees(model, training, weights, decision, members)
 
@@ -181,7 +199,7 @@ def _adaboost(library: type, ours: Any, training: Training, seed: int) -> Librar
     def members() -> list[LibraryTree]:
         says = 2 * model.estimator_weights_ / model.estimator_weights_.sum()
         return [
-            scikit_learn_tree(stump, np.where(_lead(stump) > 0, say, -say))._replace(
+            scikit_learn_tree(stump, np.where(_node_decisions(stump) > 0, say, -say))._replace(
                 gain=np.full(3, say)
             )
             for stump, say in zip(model.estimators_, says, strict=False)  # it may stop early
@@ -191,7 +209,7 @@ def _adaboost(library: type, ours: Any, training: Training, seed: int) -> Librar
     return _fit_trees(model, training, weights, model.decision_function, members)
 
 
-def _gradient_boosting(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
+def _boosting(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
     rate, weights = ours.learning_rate, training.weights(ours.balanced)
     model = library(
         n_estimators=ours.n_estimators,
@@ -202,10 +220,10 @@ def _gradient_boosting(library: type, ours: Any, training: Training, seed: int) 
 
     def members() -> list[LibraryTree]:
         grown = model.estimators_[:, 0]
-        return [scikit_learn_tree(tree, rate * tree.tree_.value[:, 0, 0]) for tree in grown]
+        return [scikit_learn_tree(tree, rate * _node_decisions(tree)) for tree in grown]
 
     start = trees.first_decision(training, weights)
-    return _fit_trees(model, training, weights, model.decision_function, members, start)
+    return _fit_trees(model, training, weights, _decision(model), members, start)
 
 
 def _xgboost(library: type, ours: Any, training: Training, seed: int) -> LibraryFit:
@@ -229,22 +247,28 @@ def _xgboost(library: type, ours: Any, training: Training, seed: int) -> Library
     )
 
 
+_CLASSIFIERS = (
+    (linear.PLSDAClassifier, "sklearn.cross_decomposition.PLSRegression", _pls),
+    (linear.ElasticNetClassifier, "sklearn.linear_model.LogisticRegression", _logistic),
+    (linear.LinearSVMClassifier, "sklearn.svm.LinearSVC", _linear_svm),
+    (radial.RBFSVMClassifier, "sklearn.svm.SVC", _radial_svm),
+    (trees.TreeClassifier, "sklearn.tree.DecisionTreeClassifier", _tree),
+    (trees.ForestClassifier, "sklearn.ensemble.RandomForestClassifier", _forest),
+    (trees.AdaBoostClassifier, "sklearn.ensemble.AdaBoostClassifier", _adaboost),
+    (trees.GradientBoostingClassifier, "sklearn.ensemble.GradientBoostingClassifier", _boosting),
+    (trees.XGBoostClassifier, "xgboost.XGBClassifier", _xgboost),
+)
+_REGRESSORS = (
+    (linear.PLS, "sklearn.cross_decomposition.PLSRegression", _pls),
+    (linear.ElasticNetRegressor, "sklearn.linear_model.ElasticNet", _elastic_net),
+    (linear.LinearSVMRegressor, "sklearn.svm.LinearSVR", _linear_svm),
+    (radial.RBFSVMRegressor, "sklearn.svm.SVR", _radial_svm),
+    (trees.Tree, "sklearn.tree.DecisionTreeRegressor", _tree),
+    (trees.Forest, "sklearn.ensemble.RandomForestRegressor", _forest),
+    (trees.GradientBoosting, "sklearn.ensemble.GradientBoostingRegressor", _boosting),
+    (trees.XGBoost, "xgboost.XGBRegressor", _xgboost),
+)
 #: By the class of our estimator. The Set Covering Machines are in neither library.
 COUNTERPARTS: dict[type, Counterpart] = {
-    ours: Counterpart(path, adapter)
-    for ours, path, adapter in (
-        (linear.PLSDAClassifier, "sklearn.cross_decomposition.PLSRegression", _plsda),
-        (linear.ElasticNetClassifier, "sklearn.linear_model.LogisticRegression", _logistic),
-        (linear.LinearSVMClassifier, "sklearn.svm.LinearSVC", _linear_svm),
-        (radial.RBFSVMClassifier, "sklearn.svm.SVC", _radial_svm),
-        (trees.TreeClassifier, "sklearn.tree.DecisionTreeClassifier", _tree),
-        (trees.ForestClassifier, "sklearn.ensemble.RandomForestClassifier", _forest),
-        (trees.AdaBoostClassifier, "sklearn.ensemble.AdaBoostClassifier", _adaboost),
-        (
-            trees.GradientBoostingClassifier,
-            "sklearn.ensemble.GradientBoostingClassifier",
-            _gradient_boosting,
-        ),
-        (trees.XGBoostClassifier, "xgboost.XGBClassifier", _xgboost),
-    )
+    ours: Counterpart(path, adapter) for ours, path, adapter in (*_CLASSIFIERS, *_REGRESSORS)
 }

@@ -40,7 +40,7 @@ class _RuleClassifier(Classifier):
         (n, p), weights = training.x.shape, training.weights(self.balanced)
         arguments = (
             self._covering(),
-            training.signs,
+            training.targets,
             weights,
             portion(rows, n),
             portion(features, p),

@@ -13,12 +13,13 @@ Shared = TypeVar("Shared")
 
 
 class Training:
-    """Samples of two classes, with nothing missing. A search fits hundreds of models to each."""
+    """Samples of two classes or a numeric outcome, with nothing missing, for hundreds of fits."""
 
     def __init__(self, x: np.ndarray, design: Design) -> None:
         self.columns = np.array(x.T, dtype=np.float64, order="C")  # each feature is contiguous
         self.x, self.design = self.columns.T, design
-        self.signs = 2.0 * design.y - 1
+        self.numeric = not design.n_classes
+        self.targets = np.array(design.y if self.numeric else 2.0 * design.y - 1, dtype=np.float64)
         self._shared: dict[object, Any] = {}
 
     def weights(self, balanced: bool) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""The classifiers made of trees. Parameters mean what they do in scikit-learn and XGBoost."""
+"""The models made of trees. Parameters mean what they do in scikit-learn and XGBoost.
+
+`Tree`, `Forest`, `GradientBoosting` and `XGBoost` take their loss from the training data's outcome.
+"""
 
 from collections.abc import Callable
 from math import ceil
@@ -75,13 +78,12 @@ def bootstrap_plan(
 
 def first_decision(training: Training, weights: np.ndarray) -> float:
     """The best constant, from which gradient boosting starts."""
-    return float(logit(weights @ training.design.y / weights.sum()))
+    mean = weights @ training.design.y / weights.sum()
+    return float(mean if training.numeric else logit(mean))
 
 
 @parameters
-class TreeClassifier(Classifier):
-    """A Gini decision tree. ``min_samples_split`` is a fraction of the samples."""
-
+class Tree:
     max_depth: int = 100
     min_samples_split: float = 0.0
     balanced: bool = True
@@ -90,18 +92,16 @@ class TreeClassifier(Classifier):
     def fit_model(self, training: Training, rng: np.random.Generator) -> TreeModel:
         limits = growth(training, self.max_depth, self.min_samples_split)
         rows, weights = training.design.subject, training.weights(self.balanced)
-        arguments = (limits, training.signs, weights, rows, rows, _NO_POOLS)
+        arguments = (limits, training.targets, weights, rows, rows, _NO_POOLS)
         return fit_ensemble(ensemble_kernels.bag_trees, training, rng, 1, *arguments)
 
 
+class TreeClassifier(Tree, Classifier):
+    """A Gini decision tree. ``min_samples_split`` is a fraction of the samples."""
+
+
 @parameters
-class ForestClassifier(Classifier):
-    """A random forest that averages its trees' class shares.
-
-    ``max_features`` and ``max_samples`` are fractions. With ``balanced_bootstrap``, every class
-    gives each tree as many subjects as the smallest; weights alone do not balance deep trees.
-    """
-
+class Forest:
     n_estimators: int = 100
     max_depth: int = 100
     min_samples_split: float = 0.0
@@ -115,13 +115,21 @@ class ForestClassifier(Classifier):
         design, weights = training.design, training.weights(self.balanced)
         evenly = self.balanced and self.balanced_bootstrap
         subjects, pools = bootstrap_plan(training, evenly, self.max_samples)
-        if evenly and not design.paired.any():  # the draws already balance the classes
+        if evenly and not (training.numeric or design.paired.any()):  # the draws balance already
             weights = weights * (np.bincount(design.y) / np.bincount(design.y, weights))[design.y]
         limits = growth(training, self.max_depth, self.min_samples_split, self.max_features)
-        arguments = (limits, training.signs, weights, design.subject, subjects, pools)
+        arguments = (limits, training.targets, weights, design.subject, subjects, pools)
         return fit_ensemble(
             ensemble_kernels.bag_trees, training, rng, self.n_estimators, *arguments
         )
+
+
+class ForestClassifier(Forest, Classifier):
+    """A random forest that averages its trees' class shares.
+
+    ``max_features`` and ``max_samples`` are fractions. With ``balanced_bootstrap``, every class
+    gives each tree as many subjects as the smallest; weights alone do not balance deep trees.
+    """
 
 
 @parameters
@@ -142,16 +150,14 @@ def boost_votes(
 ) -> TreeModel:
     """Boost rule lists, or stumps where ``covering`` has no rules."""
     weights, rate = training.weights(booster.balanced), float(booster.learning_rate)
-    arguments = (growth(training, 1), covering, training.signs, weights, rate)
+    arguments = (growth(training, 1), covering, training.targets, weights, rate)
     return fit_ensemble(
         ensemble_kernels.boost_votes, training, rng, booster.n_estimators, *arguments
     )
 
 
 @parameters
-class GradientBoostingClassifier(Classifier):
-    """Gradient boosting of the log loss. ``max_features`` and ``max_samples`` are fractions."""
-
+class GradientBoosting:
     n_estimators: int = 100
     learning_rate: float = 0.1
     max_depth: int = 3
@@ -166,10 +172,12 @@ class GradientBoostingClassifier(Classifier):
         return _boost_gradients(self, training, rng, limits, self.max_samples)
 
 
-@parameters
-class XGBoostClassifier(Classifier):
-    """XGBoost's exact algorithm with its default ridge and least child weight, both 1."""
+class GradientBoostingClassifier(GradientBoosting, Classifier):
+    """Gradient boosting of the log loss. ``max_features`` and ``max_samples`` are fractions."""
 
+
+@parameters
+class XGBoost:
     n_estimators: int = 100
     learning_rate: float = 0.3
     max_depth: int = 6
@@ -181,15 +189,19 @@ class XGBoostClassifier(Classifier):
         return _boost_gradients(self, training, rng, limits, 1.0)
 
 
+class XGBoostClassifier(XGBoost, Classifier):
+    """XGBoost's exact algorithm with its default ridge and least child weight, both 1."""
+
+
 def _boost_gradients(
-    booster: GradientBoostingClassifier | XGBoostClassifier,
+    booster: GradientBoosting | XGBoost,
     training: Training,
     rng: np.random.Generator,
     limits: Growth,
     row_fraction: float,
 ) -> TreeModel:
     weights, rows = training.weights(booster.balanced), portion(row_fraction, len(training.x))
-    start = first_decision(training, weights)
-    arguments = (limits, training.signs, weights, start, float(booster.learning_rate), rows)
+    start, rate = first_decision(training, weights), float(booster.learning_rate)
+    arguments = (limits, training.targets, training.numeric, weights, start, rate, rows)
     kernel = ensemble_kernels.boost_gradients
     return fit_ensemble(kernel, training, rng, booster.n_estimators, *arguments, intercept=start)

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from metabo_r.core.runtime import Run
 from metabo_r.data.resampling import Design
 from metabo_r.models.breiman import ForestGrower, judge
-from metabo_r.models.kernels.breiman import sorting_networks
+from metabo_r.models.kernels.windows import sorting_networks
 
 RUN = Run(1, 1, False)
 IN_R = """

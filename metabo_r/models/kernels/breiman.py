@@ -1,7 +1,7 @@
 """Grows Breiman forests for many labellings of one matrix, with votes and importances.
 
-A node's candidate features are a window of neighbouring columns in a shuffled copy of the ranks,
-so sixteen of them load, sort and scan at once. The sort is a network, which has no branches.
+The outcome is a class, or a number if ``numbers`` is given. numba compiles each case apart, without
+the other's branches. For a number, a leaf's answer is the leaf itself, and its threshold its mean.
 
 Shapes: n training rows, then any test rows; p features; F forests; K classes.
 """
@@ -10,147 +10,92 @@ import numpy as np
 
 from metabo_r.core.compiling import Index, inlined, kernel
 from metabo_r.core.draws import draw_bootstrap, random_below, shuffle_front
-from metabo_r.models.kernels.lanes import WIDTH, load, repeat, store, where_equal, where_greater
+from metabo_r.models.kernels.lanes import WIDTH
+from metabo_r.models.kernels.windows import (
+    BYTE,
+    DRAWN_SHIFT,
+    LEVEL_BITS,
+    MOST_DRAWN,
+    RANK_SHIFT,
+    TOP_LEVEL,
+    scan_classes,
+    scan_numbers,
+    sort_window,
+)
 
 MOST_CLASSES = 256
-# A sort key is rank << 16 | times drawn << 8 | class.
-_RANK_SHIFT, _DRAWN_SHIFT, _BYTE = 16, 8, 255
-_LAST_KEY = _LEAF = 2**31 - 1
-_FEATURE, _LEFT, _CLASS, _BEGIN, _END = range(5)  # columns of a tree's nodes
-
-
-@kernel
-def sorting_networks(largest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Batcher's merge-exchange networks, for every size up to ``largest``.
-
-    Returns the pairs of rows to order, and per size (padded size, first pair, end). Sizes beyond
-    32 are padded by up to a sixteenth, so that thousands of sizes share a few networks.
-    """
-    pairs = [(np.uint16(0), np.uint16(0))]
-    networks = np.zeros((largest + 1, 3), dtype=np.int64)
-    for size in range(2, largest + 1):
-        if size <= networks[size - 1, 0]:
-            for column in range(3):
-                networks[size, column] = networks[size - 1, column]
-            continue
-        padded, top = size + (size // 16 if size > 32 else 0), 1
-        while 2 * top < padded:
-            top *= 2
-        networks[size, 0], networks[size, 1] = padded, len(pairs)
-        bit = top
-        while bit:
-            upper, wanted, distance = top, 0, bit
-            while distance:
-                for row in range(padded - distance):
-                    if row & bit == wanted:
-                        pairs.append((np.uint16(row), np.uint16(row + distance)))
-                distance, upper, wanted = upper - bit, upper // 2, bit
-            bit //= 2
-        networks[size, 2] = len(pairs)
-    table = np.empty((len(pairs), 2), dtype=np.uint16)
-    for index, (low, high) in enumerate(pairs):
-        table[index, 0], table[index, 1] = low, high
-    return table, networks
-
-
-@kernel
-def shuffled_columns(ranks: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """``ranks[:, columns]``, several times faster than numpy's."""
-    shuffled = np.empty((len(ranks), len(columns)), dtype=ranks.dtype)
-    for row in range(ranks.shape[0]):
-        for place in range(len(columns)):
-            shuffled[row, place] = ranks[row, np.uint64(columns[place])]
-    return shuffled
+_NODE_SIZE = 5  # for a number, a node of so few drawn rows is a leaf
+_LEAF = 2**31 - 1
+_FEATURE, _LEFT, _ANSWER, _BEGIN, _END = range(5)  # columns of a tree's nodes
+# A detour is a row on its way down with one feature taken from a donor.
+_NODE, _PLACE, _ROW, _SWAPPED, _DONOR = range(5)
+_DETOURS_AT_ONCE = 512
 
 
 @inlined
-def _sort_window(
-    ranks: np.ndarray,
-    first: int,
-    members: np.ndarray,
-    begin: Index,
-    size: Index,
-    tags: np.ndarray,
-    pairs: np.ndarray,
-    networks: np.ndarray,
-    keys: np.ndarray,
-) -> None:
-    """Put the node's sort keys for columns ``first`` onwards in ``keys``, each lane ascending."""
-    for place in range(size):
-        row = members[np.uint32(begin + place)]
-        rank = load(ranks, row * ranks.shape[1] + first)
-        store(keys, place * WIDTH, (rank << _RANK_SHIFT) | tags[row])
-    for place in range(size, networks[size, 0]):
-        store(keys, place * WIDTH, _LAST_KEY)
-    for pair in range(np.uint64(networks[size, 1]), np.uint64(networks[size, 2])):
-        low, high = np.int64(pairs[pair, 0]) * WIDTH, np.int64(pairs[pair, 1]) * WIDTH
-        a, b = load(keys, low), load(keys, high)
-        store(keys, low, where_greater(a, b, b, a))
-        store(keys, high, where_greater(a, b, a, b))
+def _descend(nodes: np.ndarray, thresholds: np.ndarray, values: np.ndarray, row: int) -> int:
+    """The answer for a row."""
+    node = np.uint32(0)
+    while nodes[node, _FEATURE] != _LEAF:
+        goes_right = values[nodes[node, _FEATURE], row] > thresholds[node]
+        node = np.uint32(nodes[node, _LEFT] + goes_right)
+    return nodes[node, _ANSWER]
 
 
 @inlined
-def _scan_window(
-    keys: np.ndarray,
-    size: Index,
-    counts: np.ndarray,
-    total: int,
-    label: int,
-    several: bool,
-    excess: np.ndarray,
-    gains: np.ndarray,
-    cuts: np.ndarray,
-) -> None:
-    """Per lane, the best Gini gain (times a constant) and the last key that goes left.
-
-    The gain is the sum over classes of the squared excess of that class on the left, over the
-    product of the sides' sizes. Two classes have opposite excesses, so ``label`` alone serves.
-    """
-    if several:
-        for place in range(size):
-            store(excess, place * WIDTH, 0.0)
-        for other in range(len(counts)):
-            if other != label and counts[other]:
-                lean = repeat(0.0)
-                for place in range(size - 1):
-                    key = load(keys, place * WIDTH)
-                    step = where_equal(key & _BYTE, other, float(total), 0.0) - counts[other]
-                    lean = lean + step * ((key >> _DRAWN_SHIFT) & _BYTE)
-                    store(excess, place * WIDTH, load(excess, place * WIDTH) + lean * lean)
-    inside, outside = float(total - counts[label]), float(-counts[label])
-    lean, left, best, cut = repeat(0.0), repeat(0.0), repeat(-1.0), repeat(0)
-    for place in range(size - 1):
-        key = load(keys, place * WIDTH)
-        drawn = ((key >> _DRAWN_SHIFT) & _BYTE) * 1.0
-        left = left + drawn
-        lean = lean + drawn * where_equal(key & _BYTE, label, inside, outside)
-        squares = lean * lean
-        if several:
-            squares = squares + load(excess, place * WIDTH)
-        gain = squares / (left * (total - left))
-        gain = where_greater(load(keys, (place + 1) * WIDTH), key | 0xFFFF, gain, -1.0)
-        cut = where_greater(gain, best, key, cut)
-        best = where_greater(gain, best, gain, best)
-    store(gains, 0, best)
-    store(cuts, 0, cut)
-
-
-@inlined
-def _descend(
+def _finish_detours(
     nodes: np.ndarray,
     thresholds: np.ndarray,
     values: np.ndarray,
-    node: Index,
-    row: int,
-    swapped: int,
-    donor: int,
-) -> int:
-    """The class reached from ``node`` by a row that takes feature ``swapped`` from ``donor``."""
-    while nodes[node, _FEATURE] != _LEAF:
-        feature = nodes[node, _FEATURE]
-        value = values[feature, donor if feature == swapped else row]
-        node = np.uint32(nodes[node, _LEFT] + (value > thresholds[node]))
-    return nodes[node, _CLASS]
+    detours: np.ndarray,
+    count: Index,
+    moving: np.ndarray,
+) -> None:
+    """Take each detour to its leaf. They step in turn, so none waits for a load or a branch."""
+    still = np.uint64(0)
+    for detour in range(count):
+        moving[still] = detour
+        still += np.uint64(nodes[detours[detour, _NODE], _FEATURE] != _LEAF)
+    while still:
+        count, still = still, np.uint64(0)
+        for turn in range(count):
+            detour = moving[turn]
+            node, own, donor = (
+                detours[detour, _NODE],
+                detours[detour, _ROW],
+                detours[detour, _DONOR],
+            )
+            feature = nodes[node, _FEATURE]
+            row = np.uint32(own ^ (own ^ donor) * np.uint32(feature == detours[detour, _SWAPPED]))
+            node = np.uint32(nodes[node, _LEFT] + (values[feature, row] > thresholds[node]))
+            detours[detour, _NODE], moving[still] = node, detour
+            still += np.uint64(nodes[node, _FEATURE] != _LEAF)
+
+
+@inlined
+def _tag_levels(
+    y: np.ndarray, members: np.ndarray, begin: Index, size: Index, tags: np.ndarray
+) -> tuple[int, float, float]:
+    """A node's drawn rows, its mean, and its mean level, which is -1 if it is not to be split.
+
+    Levels only choose the cut. They divide the node's own range, so they get finer with depth.
+    """
+    total, summed, low, high = 0, 0.0, np.inf, -np.inf
+    for place in range(np.uint64(begin), np.uint64(begin + size)):
+        row = members[place]
+        drawn = tags[row] >> LEVEL_BITS
+        total, summed = total + drawn, summed + drawn * y[row]
+        low, high = min(low, y[row]), max(high, y[row])
+    mean_level = -1.0
+    if total > _NODE_SIZE and low < high:
+        scale, levels = TOP_LEVEL / (high - low), 0
+        for place in range(np.uint64(begin), np.uint64(begin + size)):
+            row = members[place]
+            drawn, level = tags[row] >> LEVEL_BITS, np.int64((y[row] - low) * scale + 0.5)
+            tags[row] = drawn << LEVEL_BITS | level
+            levels += drawn * level
+        mean_level = levels / total
+    return total, summed / total, mean_level
 
 
 @kernel
@@ -163,13 +108,15 @@ def grow_forests(
     pairs: np.ndarray,
     networks: np.ndarray,
     subject: np.ndarray,  # (n,)
-    labels: np.ndarray,  # (F, n)
+    labels: np.ndarray,  # (F, n); all 0, of one class, beside numbers
     weights: np.ndarray,  # (F, n): how much each row counts in the importance
     pooled_subjects: np.ndarray,  # (F, subjects) and
     pools: np.ndarray,  # (F, pools, 2): the bootstrap plans
     states: np.ndarray,  # (F, 1) random states
     votes: np.ndarray,  # (F, n + test rows, K), added to
     importance: np.ndarray,  # (F, p), added to; (F, 0) to skip it
+    numbers: np.ndarray | None,  # (F, n): the outcomes
+    sums: np.ndarray,  # (F, n + test rows): their predictions are added to it
 ) -> None:
     """Add ``trees`` trees to each forest."""
     p, n = len(values), len(ranks)
@@ -181,9 +128,12 @@ def grow_forests(
     members, spare = np.empty(n, dtype=np.uint32), np.empty(n, dtype=np.uint32)
     out_of_bag, tags = np.empty(n, dtype=np.uint32), np.empty(n, dtype=np.uint32)
     times_drawn = np.empty(pooled_subjects.shape[1], dtype=np.int64)
-    counts = np.empty(votes.shape[2], dtype=np.int64)
+    counts = np.zeros(votes.shape[2], dtype=np.int64)
     offsets, diverted = np.zeros(p, dtype=np.int64), np.zeros(p, dtype=np.int64)
-    visit = 0
+    split_features, answers = np.empty(n, dtype=np.uint32), np.empty(n, dtype=np.uint32)
+    detours = np.empty((_DETOURS_AT_ONCE + n, 5), dtype=np.uint32)
+    moving, visit = np.empty(len(detours), dtype=np.uint32), 0
+    gain_bits = gains.view(np.int32)
     for forest in range(len(labels)):
         y, state = labels[forest], states[forest]
         plan_subjects, plan_pools = pooled_subjects[forest], pools[forest]
@@ -192,7 +142,10 @@ def grow_forests(
             in_bag, left_out, left_out_weight = 0, 0, 0.0
             for row in range(n):
                 drawn = times_drawn[np.uint32(subject[row])]
-                tags[row] = drawn << _DRAWN_SHIFT | y[row]
+                if numbers is None:
+                    tags[row] = drawn << DRAWN_SHIFT | y[row]
+                else:  # one draw in 1e14 exceeds the limit
+                    tags[row] = min(drawn, MOST_DRAWN) << LEVEL_BITS
                 members[np.uint32(in_bag)], out_of_bag[np.uint32(left_out)] = row, row
                 in_bag += drawn > 0
                 left_out += drawn == 0
@@ -205,48 +158,63 @@ def grow_forests(
                 node += 1
                 begin = np.int64(nodes[node, _BEGIN])
                 size = np.int64(np.uint32(nodes[node, _END] - begin))
-                for label in range(len(counts)):
-                    counts[label] = 0
-                for place in range(begin, begin + size):
-                    tag = tags[members[place]]
-                    counts[tag & _BYTE] += tag >> _DRAWN_SHIFT
-                total, present, commonest = 0, 0, 0
-                for label in range(len(counts)):
-                    total += counts[label]
-                    present += counts[label] > 0
-                    if counts[label] > counts[commonest]:
-                        commonest = label
-                nodes[node, _FEATURE], nodes[node, _CLASS] = _LEAF, commonest
-                if present < 2:
-                    continue
+                total, present, commonest, mean_level = 0, 0, 0, 0.0
+                if numbers is None:
+                    for label in range(len(counts)):
+                        counts[label] = 0
+                    for place in range(begin, begin + size):
+                        tag = tags[members[place]]
+                        counts[tag & BYTE] += tag >> DRAWN_SHIFT
+                    for label in range(len(counts)):
+                        total += counts[label]
+                        present += counts[label] > 0
+                        if counts[label] > counts[commonest]:
+                            commonest = label
+                    nodes[node, _FEATURE], nodes[node, _ANSWER] = _LEAF, commonest
+                    if present < 2:
+                        continue
+                else:
+                    total, thresholds[node], mean_level = _tag_levels(
+                        numbers[forest], members, begin, size, tags
+                    )
+                    nodes[node, _FEATURE], nodes[node, _ANSWER] = _LEAF, node
+                    if mean_level < 0:
+                        continue
 
                 start, best, best_column, best_cut = random_below(state, p), -1.0, -1, 0
                 perfect = 0.99999 * counts[commonest] * (total - counts[commonest])
                 for done in range(0, candidates, WIDTH):
                     first = start + done
-                    _sort_window(ranks, first, members, begin, size, tags, pairs, networks, keys)
-                    _scan_window(
-                        keys, size, counts, total, commonest, present > 2, excess, gains, cuts
-                    )
-                    for lane in range(min(WIDTH, candidates - done)):
-                        if gains[lane] > best:
-                            best, best_column, best_cut = gains[lane], first + lane, cuts[lane]
+                    sort_window(ranks, first, members, begin, size, tags, pairs, networks, keys)
+                    if numbers is None:
+                        scan_classes(
+                            keys, size, counts, total, commonest, present > 2, excess, gains, cuts
+                        )
+                    else:
+                        scan_numbers(keys, size, mean_level, total, gains, cuts)
+                    # Gains rise with their bits, and the lane rides along, which saves branches.
+                    top: Index = 0
+                    for lane in range(np.uint64(min(WIDTH, candidates - done))):
+                        top = max(top, np.int64(gain_bits[lane]) << 8 | BYTE - np.int64(lane))
+                    lane = BYTE - (top & BYTE)
+                    if top and gains[lane] > best:
+                        best, best_column, best_cut = gains[lane], first + lane, cuts[lane]
                     if present == 2 and best >= perfect:
                         break
                 if best_column < 0:  # every candidate is constant here; ties go at random
                     ties = 0
-                    for label in range(len(counts)):
+                    for label in range(len(counts) if numbers is None else 0):
                         if counts[label] == counts[commonest]:
                             ties += 1
                             if random_below(state, ties) == 0:
-                                nodes[node, _CLASS] = label
+                                nodes[node, _ANSWER] = label
                     continue
 
                 feature, middle, moved = np.uint32(columns[best_column]), begin, 0
                 below, above = -np.inf, np.inf
                 for place in range(begin, begin + size):
                     row = members[place]
-                    goes_left = ranks[row, np.uint32(best_column)] <= best_cut >> _RANK_SHIFT
+                    goes_left = ranks[row, np.uint32(best_column)] <= best_cut >> RANK_SHIFT
                     members[np.uint32(middle)], spare[np.uint32(moved)] = row, row
                     middle += goes_left
                     moved += not goes_left
@@ -259,34 +227,54 @@ def grow_forests(
                 nodes[node, _FEATURE], nodes[node, _LEFT] = feature, grown
                 nodes[grown, _BEGIN], nodes[grown, _END] = begin, middle
                 nodes[grown + 1, _BEGIN], nodes[grown + 1, _END] = middle, begin + size
+                split_features[np.uint64(grown) >> np.uint64(1)] = feature
                 grown += 2
 
-            for row in range(n, values.shape[1]):
-                votes[forest, row, _descend(nodes, thresholds, values, 0, row, _LEAF, 0)] += 1
-            with_importance = importance.shape[1] > 0 and left_out_weight > 0
-            if with_importance:
+            if importance.shape[1] > 0 and left_out_weight > 0:
                 # A feature is permuted by rotating the shuffled rows by its own offset.
                 shuffle_front(out_of_bag, left_out, left_out - 1, state)
-                for node in range(grown):
-                    if nodes[node, _FEATURE] != _LEAF:
-                        offsets[nodes[node, _FEATURE]] = random_below(state, left_out)
-            for place in range(left_out):
-                row = out_of_bag[place]
-                predicted = _descend(nodes, thresholds, values, 0, row, _LEAF, 0)
-                votes[forest, row, predicted] += 1
-                # The answer can change only from where a permuted feature first leaves the path.
-                node, visit = 0, visit + 1
-                while with_importance and nodes[node, _FEATURE] != _LEAF:
-                    feature, left = nodes[node, _FEATURE], nodes[node, _LEFT]
-                    rotated = place + offsets[feature]
-                    donor = out_of_bag[np.uint32(rotated - left_out * (rotated >= left_out))]
-                    side = values[feature, row] > thresholds[node]
-                    if (values[feature, donor] > thresholds[node]) != side and (
-                        diverted[feature] != visit
-                    ):
-                        diverted[feature] = visit
-                        other = np.uint32(left + 1 - side)
-                        permuted = _descend(nodes, thresholds, values, other, row, feature, donor)
-                        lost = np.int64(predicted == y[row]) - np.int64(permuted == y[row])
+                for split in range(grown // 2):
+                    offsets[split_features[split]] = random_below(state, left_out)
+                count = np.uint64(0)
+                for place in range(left_out):
+                    # An answer can change only from where a permuted feature first leaves its path.
+                    row, node, visit = out_of_bag[place], np.uint32(0), visit + 1
+                    while nodes[node, _FEATURE] != _LEAF:
+                        feature, left = nodes[node, _FEATURE], nodes[node, _LEFT]
+                        rotated = place + offsets[feature]
+                        donor = out_of_bag[np.uint32(rotated - left_out * (rotated >= left_out))]
+                        side = values[feature, row] > thresholds[node]
+                        differs = (values[feature, donor] > thresholds[node]) != side
+                        detours[count, _NODE], detours[count, _PLACE] = left + 1 - side, place
+                        detours[count, _ROW], detours[count, _DONOR] = row, donor
+                        detours[count, _SWAPPED] = feature
+                        count += np.uint64(differs & (diverted[feature] != visit))
+                        diverted[feature] = max(diverted[feature], visit * differs)
+                        node = np.uint32(left + side)
+                    answers[place] = nodes[node, _ANSWER]
+                    if count < _DETOURS_AT_ONCE and place < left_out - 1:
+                        continue
+                    _finish_detours(nodes, thresholds, values, detours, count, moving)
+                    for detour in range(count):
+                        row, predicted = detours[detour, _ROW], answers[detours[detour, _PLACE]]
+                        permuted = nodes[detours[detour, _NODE], _ANSWER]
+                        if numbers is None:
+                            lost = np.int64(predicted == y[row]) - np.int64(permuted == y[row])
+                        else:
+                            lost = (thresholds[permuted] - numbers[forest, row]) ** 2
+                            lost -= (thresholds[predicted] - numbers[forest, row]) ** 2
+                        feature = detours[detour, _SWAPPED]
                         importance[forest, feature] += lost * weights[forest, row] / left_out_weight
-                    node = np.uint32(left + side)
+                    count = np.uint64(0)
+            else:
+                for place in range(left_out):
+                    answers[place] = _descend(nodes, thresholds, values, out_of_bag[place])
+            for place in range(left_out + values.shape[1] - n):  # then the test rows
+                voter: Index = n + place - left_out
+                if place < left_out:
+                    voter, answer = np.int64(out_of_bag[place]), answers[place]
+                else:
+                    answer = _descend(nodes, thresholds, values, voter)
+                votes[forest, voter, answer if numbers is None else 0] += 1
+                if numbers is not None:
+                    sums[forest, voter] += thresholds[answer]

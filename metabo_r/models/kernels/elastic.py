@@ -1,4 +1,4 @@
-"""Elastic-net logistic regression by Newton steps and coordinate descent."""
+"""Elastic-net regression, logistic or least squares, by Newton steps and coordinate descent."""
 
 import numpy as np
 
@@ -10,17 +10,21 @@ _TOLERANCE = 1e-5  # on a Newton step's gain, relative to the objective
 
 @kernel
 def _objective(
-    log_odds: np.ndarray,
-    signs: np.ndarray,
+    fitted: np.ndarray,
+    targets: np.ndarray,
+    squared: bool,
     weights: np.ndarray,
     coefficients: np.ndarray,
     lasso: float,
     ridge: float,
 ) -> float:
     total = 0.0
-    for row in range(len(signs)):
-        wrongness = -signs[row] * log_odds[row]
-        total += weights[row] * (max(wrongness, 0.0) + np.log1p(np.exp(-abs(wrongness))))
+    for row in range(len(targets)):
+        if squared:
+            total += weights[row] * (targets[row] - fitted[row]) ** 2 / 2
+        else:
+            wrongness = -targets[row] * fitted[row]
+            total += weights[row] * (max(wrongness, 0.0) + np.log1p(np.exp(-abs(wrongness))))
     for value in coefficients:
         total += lasso * abs(value) + ridge * value * value / 2
     return total
@@ -38,7 +42,7 @@ def _descend(
 ) -> float:
     """Improve the local quadratic in place, and return the intercept's step.
 
-    ``shift`` gathers the change in log odds. Sweeps after the first visit non-zero terms only.
+    ``shift`` gathers the change in the fit. Sweeps after the first visit non-zero terms only.
     """
     p, n = columns.shape
     intercept, mass = 0.0, curvature.sum()
@@ -70,29 +74,33 @@ def _descend(
 @kernel
 def fit_elastic_net(
     columns: np.ndarray,  # (features, rows)
-    signs: np.ndarray,
+    targets: np.ndarray,
+    squared: bool,  # half the squared error; otherwise the log loss, with targets of ±1
     weights: np.ndarray,
     lasso: float,
     ridge: float,
     stop: np.ndarray,
 ) -> tuple[np.ndarray, float]:
-    """Minimise the weighted log loss + lasso * |w|₁ + ridge * |w|² / 2; return w, intercept."""
+    """Minimise the weighted loss + lasso * |w|₁ + ridge * |w|² / 2; return w, intercept."""
     p, n = columns.shape
-    coefficients, intercept, log_odds = np.zeros(p), 0.0, np.zeros(n)
+    coefficients, intercept, fitted = np.zeros(p), 0.0, np.zeros(n)
     curvature, residual, trial = np.empty(n), np.empty(n), np.empty(n)
-    objective = _objective(log_odds, signs, weights, coefficients, lasso, ridge)
+    objective = _objective(fitted, targets, squared, weights, coefficients, lasso, ridge)
     for _ in range(_NEWTON_STEPS):
         for row in range(n):
-            doubt = 1 / (1 + np.exp(signs[row] * log_odds[row]))
-            residual[row] = weights[row] * signs[row] * doubt
-            curvature[row] = weights[row] * max(doubt * (1 - doubt), 1e-12)
+            if squared:
+                slope, bend = targets[row] - fitted[row], 1.0
+            else:
+                wrong = 1 / (1 + np.exp(targets[row] * fitted[row]))
+                slope, bend = targets[row] * wrong, max(wrong * (1 - wrong), 1e-12)
+            residual[row], curvature[row] = weights[row] * slope, weights[row] * bend
         proposal, shift = coefficients.copy(), np.zeros(n)
         step = _descend(columns, curvature, residual, proposal, shift, lasso, ridge)
         reached = objective
         for _ in range(_HALVINGS):
             for row in range(n):
-                trial[row] = log_odds[row] + shift[row]
-            reached = _objective(trial, signs, weights, proposal, lasso, ridge)
+                trial[row] = fitted[row] + shift[row]
+            reached = _objective(trial, targets, squared, weights, proposal, lasso, ridge)
             if reached <= objective:
                 break
             step /= 2
@@ -103,7 +111,7 @@ def fit_elastic_net(
         if reached > objective:
             break
         coefficients, intercept = proposal, intercept + step
-        log_odds, trial = trial, log_odds
+        fitted, trial = trial, fitted
         if objective - reached < _TOLERANCE * objective or stop[0]:
             break
         objective = reached

@@ -1,6 +1,6 @@
 """Bags and boosts trees and rule lists. Each kernel fills ``nodes`` and returns its tree count.
 
-``signs`` is 1 for the positive class and -1 for the other.
+``signs`` is 1 for the positive class and -1 for the other. ``targets`` are those or numbers.
 """
 
 import numpy as np
@@ -53,14 +53,14 @@ def _subsample(
 def bag_trees(
     work: Workspace,
     growth: Growth,
-    signs: np.ndarray,
+    targets: np.ndarray,
     weights: np.ndarray,
     subject: np.ndarray,
     pooled_subjects: np.ndarray,
     pools: np.ndarray,  # a bootstrap plan; with no pools, every row is used once
     nodes: Nodes,
 ) -> int:
-    trees, n = len(nodes.starts) - 1, len(signs)
+    trees, n = len(nodes.starts) - 1, len(targets)
     g, h, times_drawn = np.empty(n), np.empty(n), np.empty(len(pooled_subjects), dtype=np.int64)
     for tree in range(trees):
         if work.stop[0]:
@@ -68,7 +68,7 @@ def bag_trees(
         draw_bootstrap(pooled_subjects, pools, work.state, times_drawn)
         for row in range(n):
             h[row] = weights[row] * (times_drawn[subject[row]] if len(pools) else 1)
-            g[row] = h[row] * signs[row]
+            g[row] = h[row] * targets[row]
         end = grow_tree(work, growth, g, h, h, nodes, nodes.starts[tree])
         _finish(nodes, tree, end, 1 / trees, _AS_IS)
     return trees
@@ -156,25 +156,29 @@ def boost_votes(
 def boost_gradients(
     work: Workspace,
     growth: Growth,
-    signs: np.ndarray,
+    targets: np.ndarray,
+    squared: bool,  # half the squared error; otherwise the log loss
     weights: np.ndarray,
     start: float,
     rate: float,
     row_count: int,
     nodes: Nodes,
 ) -> int:
-    """Boost the log loss. With a ridge, splits weigh rows by their curvature, as in XGBoost."""
-    rounds, n = len(nodes.starts) - 1, len(signs)
+    """With a ridge, splits weigh rows by their curvature, as in XGBoost."""
+    rounds, n = len(nodes.starts) - 1, len(targets)
     g, drawn, curvature, rows = np.empty(n), np.empty(n), np.empty(n), np.arange(n)
-    log_odds = np.full(n, start)
+    fitted = np.full(n, start)
     for tree in range(rounds):
         if work.stop[0]:
             return tree
         _subsample(work, rows, row_count, weights, drawn)
         for row in range(n):
-            probability = 1 / (1 + np.exp(-log_odds[row]))
-            g[row] = drawn[row] * ((signs[row] > 0) - probability)
-            curvature[row] = drawn[row] * probability * (1 - probability)
+            if squared:
+                g[row], curvature[row] = drawn[row] * (targets[row] - fitted[row]), drawn[row]
+            else:
+                probability = 1 / (1 + np.exp(-fitted[row]))
+                g[row] = drawn[row] * ((targets[row] > 0) - probability)
+                curvature[row] = drawn[row] * probability * (1 - probability)
             if growth.ridge:
                 curvature[row] = max(curvature[row], 1e-16)
         h = curvature if growth.ridge else drawn
@@ -182,5 +186,5 @@ def boost_gradients(
         _finish(nodes, tree, end, rate, _AS_IS)
         steps = _fitted(work, nodes, tree)
         for row in range(n):
-            log_odds[row] += steps[row]
+            fitted[row] += steps[row]
     return rounds

@@ -1,4 +1,4 @@
-"""The linear SVM's dual, by coordinate descent (Hsieh et al., 2008), with scikit-learn's limits."""
+"""A linear SVM's dual, by coordinate descent (Hsieh et al., 2008), with scikit-learn's limits."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ _TOLERANCE = 1e-4
 @vectorised
 def fit_hinge(
     x: np.ndarray,  # (rows, columns), each row times its sign, and with a column for the intercept
+    margins: np.ndarray,  # what each row's product must reach to have no loss
     costs: np.ndarray,  # of each row's loss
     squared: bool,
     stop: np.ndarray,
@@ -30,7 +31,7 @@ def fit_hinge(
         while place < active:
             row = rows[place]
             ridge, limit = (0.5 / costs[row], np.inf) if squared else (0.0, costs[row])
-            slope = ridge * duals[row] - 1
+            slope = ridge * duals[row] - margins[row]
             for j in range(p):
                 slope += coefficients[j] * x[row, j]
             blocked = duals[row] == (0.0 if slope > 0 else limit)
