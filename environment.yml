@@ -15,7 +15,6 @@ dependencies:
   - r-glmnet
   - r-knitr
   - r-lintr
-  - r-lmertest
   - r-mass
   - r-pls
   - r-proc

@@ -9,13 +9,11 @@ from markdown import compared, duration, row
 from scipy.stats import qmc
 from skopt.space import Categorical, Space
 from skopt.utils import normalize_dimensions
-from studies import CASES, ONE_CORE, SHAPES, arrays, real, seconds, simulated
+from studies import CASES, ONE_CORE, real, seconds, simulated
 
 import metabo_r as mr
-from metabo_r.data.resampling import published_splits
 from metabo_r.evaluate.tuning import INNER_FOLDS
 from metabo_r.models.catalogue import Learner, resolve_models
-from metabo_r.models.stumps import Stumps
 from metabo_r.models.training import Training
 from metabo_r.prepare.study import open_study
 
@@ -58,7 +56,7 @@ def fitting_times(data: mr.Dataset, count: int) -> tuple[float, float, float]:
     study, rng = open_study(data), np.random.default_rng(0)
     outer = study.design.folds(SPLITS, rng)[0][0]
     train, test = (outer[rows] for rows in study.design.take(outer).folds(INNER_FOLDS, rng)[0])
-    preparation, design = study.prepare(train), study.design.take(train)
+    preparation, design = study.take(train).prepare(), study.design.take(train)
     forms = {
         scaled: (Training(prepare(study.x[train]), design), prepare(study.x[test]))
         for scaled, prepare in ((True, preparation.scaled), (False, preparation.filled))
@@ -92,27 +90,3 @@ def shapes() -> None:
             with warnings.catch_warnings(action="ignore"):
                 nine, twelve, theirs = (fits * time for time in fitting_times(data, count))
             row(name, *compared(nine, theirs), duration(twelve), count)
-
-
-def stumps() -> None:
-    titles = ("stumps", "the same scores", "times", "`screen_features`", "times")
-    row("8 splits of every feature", *titles, header=True)
-    for n, p in SHAPES:
-        (x, y), splits = arrays(data := simulated(n, p)), published_splits(n, SPLITS)
-        theirs = seconds(partial(peers.stump_scores, x[:, :STUMPS_TIMED], y, splits))
-        theirs *= p / STUMPS_TIMED
-        study = open_study(data, protocol="published")
-
-        def scores(study=study, splits=splits, y=y) -> None:
-            stumps = Stumps(study)
-            for train, test in splits:
-                fit = stumps.fitter(study.blind_preparation, (train, test), single=True)
-                (fit(y[train], np.ones(len(train)))[1] == y[test, None]).mean(axis=0)
-
-        alone, whole = seconds(scores, 3), seconds(partial(mr.screen_features, data, **ONE_CORE), 3)
-        row(
-            f"{n:,} by {p:,}",
-            duration(theirs),
-            *compared(alone, theirs)[::2],
-            *compared(whole, theirs)[::2],
-        )

@@ -10,7 +10,7 @@ from studies import real_data
 
 from metabo_r.core.runtime import Run
 from metabo_r.data.resampling import published_splits
-from metabo_r.evaluate.tuning import fit_splits
+from metabo_r.evaluate.tuning import tune_models
 from metabo_r.models.catalogue import Engine, resolve_models
 from metabo_r.prepare.study import Study, open_study
 
@@ -34,10 +34,11 @@ def scores(study: Study, engine: Engine) -> np.ndarray:
     learners, found = resolve_models(IN_LIBRARIES, published=True, engine=engine), []
     splits, y = published_splits(len(study.x), SPLITS), study.design.y
     for seed in range(SEEDS[engine]):
-        for split in fit_splits(study, learners, splits, TRIALS, Run(seed, None, False), ""):
-            fits = [split.fits[name] for name in IN_LIBRARIES]
-            tests = (balanced_accuracy_score(y[split.test], fit.decision > 0) for fit in fits)
-            found.append([[fit.inner_score for fit in fits], list(tests)])
+        tuned = tune_models(study, learners, splits, TRIALS, Run(seed, None, False))
+        models = [tuned[name] for name in IN_LIBRARIES]
+        for k, (_, test) in enumerate(splits):
+            tests = (balanced_accuracy_score(y[test], own.answers[k][:, 0] > 0) for own in models)
+            found.append([[own.fits[k].inner_score for own in models], list(tests)])
     return np.reshape(found, (SEEDS[engine], SPLITS, 2, -1)).mean(axis=0).swapaxes(1, 2)
 
 

@@ -6,7 +6,7 @@ METABO_R_TEST_DATA names the folder of real studies.
 import os
 import warnings
 
-from benchmark_speed import benchmark, shapes, stumps
+from benchmark_speed import benchmark, shapes
 from forest_speed import forest, pairs
 from fronts import fronts
 from ion_grouping import ion_scale
@@ -18,7 +18,7 @@ from search_quality import search
 from threadpoolctl import threadpool_limits
 
 if __name__ == "__main__":
-    beside_peers = (forest, pairs, benchmark, shapes, search, stumps, panel)
+    beside_peers = (forest, pairs, benchmark, shapes, search, panel)
     alone = (fronts, cores, start_up, memory, reading, ion_scale)
     sections = chosen_sections(__doc__, *beside_peers, *alone)
     warnings.filterwarnings("ignore", module="sklearn")

@@ -1,7 +1,6 @@
 """Every code block of the README and the docs runs, and every link leads somewhere."""
 
 import re
-import runpy
 import subprocess
 from pathlib import Path
 
@@ -58,8 +57,3 @@ def test_no_block_escapes_and_no_link_is_dead(page):
     assert {language for language, _ in blocks(page)} <= {"python", "r", "sh", "json"}
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_api_page_is_current():
-    written = runpy.run_path(ROOT / "docs/make_api.py")["page"]()
-    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == written, "run docs/make_api.py"

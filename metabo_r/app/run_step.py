@@ -149,7 +149,7 @@ def run_server(
             opened = open_study(found.data, protocol=input.run_protocol(), preparation=options)
         except InputError as error:
             return problem(str(error))
-        kept, features = len(opened.prepare(opened.rows, scaled=False).kept), found.data.x.shape[1]
+        kept, features = len(opened.prepare(scaled=False).kept), found.data.x.shape[1]
         return tags.p(f"This keeps {kept:,} of {counted(features, 'feature')}.", class_="answer")
 
     @reactive.effect

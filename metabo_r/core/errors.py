@@ -18,6 +18,12 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
     return ", ".join(quoted[:limit]) + rest
 
 
+def in_words(items: Iterable[str]) -> str:
+    """``a, b and c``."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def counted(count: int, noun: str) -> str:
     """``1 sample`` or ``3 samples``."""
     plural = "es" if noun.endswith(("s", "ch")) else "s"

@@ -35,6 +35,8 @@ class Result(Stored):
         Give it again to repeat the result; None where nothing was drawn at random.
     notes
         What the analysis noticed or changed, in sentences.
+    steps
+        The record of what ran, in sentences, from which `methods_text` is written.
     version
         The version of metabo_r that made the result.
     """
@@ -44,6 +46,7 @@ class Result(Stored):
     settings: dict[str, Any]
     seed: int | None
     notes: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
     version: str = __version__
 
     def findings(self) -> list[str]:

@@ -13,11 +13,11 @@ import numpy as np
 
 from metabo_r.core.errors import InputError
 from metabo_r.core.files import PathLike, as_path, write_whole
+from metabo_r.core.migrations import FORMAT, migrate
 from metabo_r.core.plain import UnknownNameError, from_plain, to_plain
 from metabo_r.core.results import Stored
 from metabo_r.version import __version__
 
-FORMAT = 1
 _DOCUMENT = "result.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # of the archive
@@ -65,7 +65,9 @@ def load_result(path: PathLike) -> Any:
             document = json.loads(archive.read(_DOCUMENT))
             if document["format"] > FORMAT:
                 raise UnknownNameError(f"format {document['format']}")
-            result = from_plain(_restored(document["result"], archive))
+            plain = _restored(document["result"], archive)
+        migrate(plain, document["format"])
+        result = from_plain(plain)
         if not isinstance(result, Stored):
             raise ValueError("it holds no result")
     except UnknownNameError as error:

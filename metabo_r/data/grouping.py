@@ -1,9 +1,26 @@
-"""Means of rows by subject, stratum or any other grouping."""
+"""Rows grouped by subject, stratum or anything else."""
 
 import numpy as np
 from scipy import sparse
 
-from metabo_r.data.resampling import Design
+MIXED = -1
+
+
+def codes(*columns: np.ndarray) -> np.ndarray:
+    """Number the distinct combinations of integer columns from 0, in sorted order."""
+    combined = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        shifted = column - column.min()
+        combined = np.unique(combined * (shifted.max() + 1) + shifted, return_inverse=True)[1]
+    return combined
+
+
+def shared_value(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Per group, the code that all its rows share, or ``MIXED``."""
+    shared = np.empty(groups.max() + 1, dtype=np.int64)
+    shared[groups] = values
+    shared[groups[shared[groups] != values]] = MIXED
+    return shared
 
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -21,9 +38,3 @@ def less_group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each row relative to the mean of its group."""
     means = group_means(values, groups)
     return values - (means if len(means) == 1 else means[groups])
-
-
-def cell_means(values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Values averaged over repeated measurements, with the label and stratum of each average."""
-    first = np.unique(design.cell, return_index=True)[1]
-    return group_means(values, design.cell), design.y[first], design.strata[first]

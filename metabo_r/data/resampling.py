@@ -1,105 +1,185 @@
 """Every split, bootstrap and permutation, and the weights that score them.
 
-The subject is the unit throughout. A *cell* is the samples of one subject that share a label.
+The subject is the unit throughout. A *cell* is the samples of one subject that share an outcome.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold, train_test_split
+from scipy.special import fdtrc, softmax
+
+from metabo_r.core.draws import random_state
+from metabo_r.data.grouping import MIXED, codes, group_means, less_group_means, shared_value
+from metabo_r.data.outcome import Classes, Numbers, Outcome
+from metabo_r.data.propensity import class_slopes, swap_labels
+from metabo_r.data.terms import ORDER, Terms, residuals
 
 Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 
-_PUBLISHED_FIRST_SEED = 11
-_MIXED = -1
-
-
-def codes(*columns: np.ndarray) -> np.ndarray:
-    """Number the distinct combinations of integer columns from 0, in sorted order."""
-    combined = np.zeros(len(columns[0]), dtype=np.int64)
-    for column in columns:
-        shifted = column - column.min()
-        combined = np.unique(combined * (shifted.max() + 1) + shifted, return_inverse=True)[1]
-    return combined
-
-
-def _shared(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Per group, the value that all its rows share, or ``_MIXED``."""
-    shared = np.empty(groups.max() + 1, dtype=np.int64)
-    shared[groups] = values
-    shared[groups[shared[groups] != values]] = _MIXED
-    return shared
+_UNEVEN_ORDER = 0.01  # the p-value under which the order of injection is taken to follow class
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Integer codes per sample: its class, its subject (from 0, without gaps) and its batch."""
+    """Per sample: its outcome, codes of its subject (from 0, without gaps) and batch, and terms."""
 
     y: np.ndarray
     subject: np.ndarray
     batch: np.ndarray
-    n_classes: int
+    n_classes: int  # 0 for a numeric outcome
+    terms: Terms | None = None  # of injection order and covariates
 
     @classmethod
     def independent(cls, y: np.ndarray) -> "Design":
-        """Every sample is its own subject, in one batch."""
-        return cls(y, np.arange(len(y)), np.zeros(len(y), dtype=np.int64), int(y.max()) + 1)
+        """Every sample is its own subject, in one batch. Floats are a numeric outcome."""
+        classes = 0 if y.dtype.kind == "f" else int(y.max()) + 1
+        return cls(y, np.arange(len(y)), np.zeros(len(y), dtype=np.int64), classes)
+
+    @property
+    def outcome(self) -> Outcome:
+        return Classes(self.n_classes) if self.n_classes else Numbers()
 
     def take(self, rows: np.ndarray) -> "Design":
-        return Design(self.y[rows], codes(self.subject[rows]), self.batch[rows], self.n_classes)
+        terms = self.terms and self.terms.take(rows)
+        subject = codes(self.subject[rows])
+        return Design(self.y[rows], subject, self.batch[rows], self.n_classes, terms)
 
     def between(self, first: int, second: int) -> "Design":
         """The samples of two classes, as classes 0 and 1."""
         pair = self.take(np.flatnonzero((self.y == first) | (self.y == second)))
-        return Design((pair.y == second).astype(np.int64), pair.subject, pair.batch, 2)
+        return replace(pair, y=(pair.y == second).astype(np.int64), n_classes=2)
 
     def relabel(self, y: np.ndarray) -> "Design":
-        return Design(y, self.subject, self.batch, self.n_classes)
+        return replace(self, y=y)
+
+    def unadjusted(self) -> "Design":
+        """The same subjects, with no regard to order and covariates."""
+        return replace(self, terms=None)
 
     @cached_property
     def cell(self) -> np.ndarray:
-        return codes(self.subject, self.y)
+        return codes(self.subject, self.outcome.levels(self.y))
+
+    @cached_property
+    def first_of_cell(self) -> np.ndarray:
+        return np.unique(self.cell, return_index=True)[1]
 
     @cached_property
     def subjects_per_class(self) -> np.ndarray:
-        return np.bincount(_shared(self.y, self.cell), minlength=self.n_classes)
+        """For a numeric outcome, the one count of all subjects."""
+        if self.outcome.numeric:
+            return np.array([self.subject.max() + 1])
+        return np.bincount(self.y[self.first_of_cell], minlength=self.n_classes)
 
     @cached_property
     def paired(self) -> np.ndarray:
-        """Per sample: does its subject have more than one label?"""
-        return _shared(self.y, self.subject)[self.subject] == _MIXED
+        """Per sample: does its subject have more than one outcome?"""
+        return shared_value(self.cell, self.subject)[self.subject] == MIXED
 
     @cached_property
     def spans_batches(self) -> np.ndarray:
         """Per sample: was its cell measured in more than one batch?"""
-        return _shared(self.batch, self.cell)[self.cell] == _MIXED
+        return shared_value(self.batch, self.cell)[self.cell] == MIXED
 
     @cached_property
     def strata(self) -> np.ndarray:
-        """Per sample, the set within which labels are exchangeable: its pair, or its batch."""
+        """Per sample, the set within which outcomes are compared: its pair, or its batch."""
         return codes(
-            np.where(self.paired, self.subject, _MIXED),
-            np.where(self.spans_batches, _MIXED, self.batch),
+            np.where(self.paired & (not self.outcome.numeric), self.subject, MIXED),
+            np.where(self.spans_batches, MIXED, self.batch),
         )
 
+    def cell_means(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Values averaged over repeated measurements, with the outcome and stratum of each."""
+        first = self.first_of_cell
+        return group_means(values, self.cell), self.y[first], self.strata[first]
+
+    def within_strata(self, values: np.ndarray) -> np.ndarray:
+        """Per cell, the mean of its rows relative to its stratum."""
+        means, _, stratum = self.cell_means(values)
+        return less_group_means(means, stratum)
+
+    def beyond(self, cell_values: np.ndarray) -> tuple[np.ndarray, int]:
+        """What strata and terms leave of values per cell, and its degrees of freedom."""
+        stratum = self.strata[self.first_of_cell]
+        values, spent = less_group_means(cell_values, stratum), 0
+        if self.terms:
+            values, spent = residuals(values, self.within_strata(self.terms.values))
+        return values, int(len(values) - stratum.max() - 1 - spent)
+
     @cached_property
-    def _repeats(self) -> np.ndarray:
+    def uneven_terms(self) -> Terms | None:
+        """The terms that scores allow for: covariates, and the order where it follows the outcome.
+
+        Allowing for an order that was drawn at random would only add noise.
+        """
+        order = self.terms and self.terms.of(ORDER)
+        if not (self.terms and order) or self._follows(order) <= _UNEVEN_ORDER:
+            return self.terms
+        return self.terms.of(*(name for name in self.terms.names if name != ORDER))
+
+    def _follows(self, terms: Terms) -> float:
+        """The p-value of an F test for the outcome, or for the class that follows them most."""
+        targets = self.within_strata(self.outcome.targets(self.y))
+        rest, degrees = replace(self, terms=terms).beyond(targets)
+        spent = len(targets) - self.strata.max() - 1 - degrees
+        total, left = np.sum(targets**2, axis=0), np.sum(rest**2, axis=0)
+        if min(spent, degrees) < 1 or not total.any():
+            return 1.0
+        ratio = np.max((total - left) / np.maximum(left, 1e-12)) * degrees / spent
+        return float(fdtrc(spent, degrees, ratio)) * (1 if self.n_classes < 3 else self.n_classes)
+
+    def class_chances(self, terms: Terms) -> np.ndarray:
+        """Samples by classes: the chance of each given these terms, were all equally common."""
+        return softmax(self._log_odds(terms) + self._absent_classes, axis=1)[self.cell]
+
+    def _log_odds(self, terms: Terms) -> np.ndarray:
+        weights = np.bincount(self.cell, self._plain_weights(self.y))
+        weights *= weights.sum() / (weights @ weights or 1)
+        targets = self.outcome.targets(self.y[self.first_of_cell])
+        centred = self.within_strata(terms.values)
+        return centred @ class_slopes(centred, targets, weights, self._absent_classes)
+
+    @cached_property
+    def _absent_classes(self) -> np.ndarray:
+        """Cells by classes: minus infinity for a class that the cell's stratum lacks."""
+        targets, _, stratum = self.cell_means(self.outcome.targets(self.y))
+        return np.where(group_means(targets, stratum)[stratum] > 0, 0.0, -np.inf)
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
         measured_together = codes(self.cell, self.batch)
-        return np.bincount(measured_together)[measured_together]
+        return 1 / np.bincount(measured_together)[measured_together]
+
+    def _plain_weights(self, y: np.ndarray) -> np.ndarray:
+        return self.outcome.weights(y, self.batch, self._shares)
+
+    @cached_property
+    def _overlap(self) -> np.ndarray | None:
+        """Samples by classes: Li's overlap weight of the sample, were it of that class."""
+        if self.outcome.numeric or not self.uneven_terms:
+            return None
+        chances = self.class_chances(self.uneven_terms)
+        inverse = np.divide(1, chances, out=np.zeros_like(chances), where=chances > 0)
+        return np.maximum(inverse / inverse.sum(axis=1, keepdims=True), 1e-9)
 
     def score_weights(self, y: np.ndarray | None = None) -> np.ndarray:
         """Weights under which the share of right answers is the balanced accuracy.
 
-        Recall is averaged over the class-by-batch groups of batches that hold more than one
-        class, and each subject counts once in its group. The weights sum to 1, or are all 0
-        where no batch compares classes. ``y`` may be one of `permutations`.
+        Each subject counts once, and the classes weigh the same within each batch. Where there are
+        `uneven_terms`, a sample counts by how like the other classes it is in them, so that knowing
+        them earns nothing. The weights sum to 1, or are all 0 where no batch compares classes.
+        ``y`` may be one of `permutations`.
         """
-        group = self.batch * self.n_classes + (self.y if y is None else y)
-        slots = (self.batch.max() + 1) * self.n_classes
-        subjects = np.bincount(group, 1 / self._repeats, slots)
-        compares = (subjects.reshape(-1, self.n_classes) > 0).sum(axis=1) > 1
-        weights = compares[self.batch] / (self._repeats * subjects[group])
+        y = self.y if y is None else y
+        weights = self._plain_weights(y)
+        if self._overlap is not None and weights.any():
+            overlap = self._overlap[np.arange(len(y)), y]
+            totals = np.bincount(self.batch, weights)
+            of_batch = np.bincount(self.batch, weights * overlap) / np.where(totals, totals, 1)
+            weights = self.outcome.weights(y, self.batch, self._shares * overlap)
+            weights *= of_batch[self.batch]
         return weights / weights.sum() if weights.any() else weights
 
     def answer_weights(self) -> np.ndarray:
@@ -107,56 +187,107 @@ class Design:
         weights = self.score_weights()
         return weights if weights.any() else self.training_weights() / len(weights)
 
+    def comparison_weights(self) -> np.ndarray:
+        """`score_weights`, unless a split has left a class with no batch to compare it in."""
+        weights = self.score_weights()
+        if self.outcome.numeric or (np.bincount(self.y, weights, self.n_classes) > 0).all():
+            return weights
+        return self.training_weights() / len(weights)
+
     def training_weights(self) -> np.ndarray:
         """`score_weights` for fitting: no row is left out, classes weigh alike, the mean is 1."""
         weights = self.score_weights()
         weights = np.maximum(weights, np.min(weights, where=weights > 0, initial=1))
-        weights = weights / np.bincount(self.y, weights)[self.y]
+        if not self.outcome.numeric:
+            weights = weights / np.bincount(self.y, weights)[self.y]
         return weights / weights.mean()
+
+    @property
+    def chance(self) -> float:
+        return self.outcome.chance(self.y, self.batch, self.score_weights())
+
+    @cached_property
+    def _subject_bins(self) -> np.ndarray:
+        if self.outcome.numeric:
+            return self.outcome.bins(group_means(self.y[:, None], self.subject)[:, 0])
+        return shared_value(self.outcome.bins(self.y), self.subject)
 
     def folds(self, count: int, rng: np.random.Generator) -> list[Split]:
         """Stratified folds that test every subject once; fewer if a class has fewer subjects."""
-        [fold] = self.deals(count, 1, rng)
+        [fold] = self.fold_numbers(count, 1, rng)
         numbers = range(self.fold_count(count))
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in numbers]
 
     def fold_count(self, wanted: int) -> int:
         return max(2, min(wanted, int(self.subjects_per_class.min())))
 
-    def deals(self, count: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
-        """Rounds by samples: the fold of each, as `folds` deals them."""
-        kind = codes(_shared(self.y, self.subject), _shared(self.batch, self.subject))
+    def fold_numbers(self, count: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
+        """Rounds by samples: the fold that tests each."""
+        kind = codes(self._subject_bins, shared_value(self.batch, self.subject))
         dealing_order = np.argsort(kind + rng.random((rounds, len(kind))), axis=1)
         return (np.argsort(dealing_order, axis=1) % self.fold_count(count))[:, self.subject]
 
     def holdout(self, share: float, rng: np.random.Generator) -> Split:
         """One stratified split that tests about ``share`` of the subjects of each class."""
-        label = _shared(self.y, self.subject)
+        label = self._subject_bins
         tested = np.zeros(len(label), dtype=bool)
         for kind in np.unique(label):
             members = rng.permutation(np.flatnonzero(label == kind))
             tested[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
         return np.flatnonzero(~tested[self.subject]), np.flatnonzero(tested[self.subject])
 
-    def batch_splits(self, least_subjects: int = 3) -> dict[int, Split]:
-        """Leave out each batch, with its subjects, that can be scored from the rest."""
-        splits = {}
-        for batch in np.unique(self.batch):
+    def batch_splits(self, least_subjects: int = 3) -> dict[int, Split | str]:
+        """Per batch: the split that leaves it out with its subjects, or why there is none."""
+        splits: dict[int, Split | str] = {}
+        for batch in np.unique(self.batch).tolist() if np.ptp(self.batch) else ():
             test = np.flatnonzero(self.batch == batch)
             train = np.flatnonzero(~np.isin(self.subject, self.subject[test]))
-            if len(train) and len(np.unique(self.y[test])) > 1:
-                rest = self.take(train)
-                if rest.subjects_per_class.min() >= least_subjects and rest.score_weights().any():
-                    splits[int(batch)] = (train, test)
+            rest = self.take(train) if len(train) else None
+            if len(np.unique(self.y[test])) < 2:
+                splits[batch] = "its samples all have the same outcome"
+            elif rest is None or rest.subjects_per_class.min() < least_subjects:
+                splits[batch] = "too few other subjects are left to train on"
+            elif not rest.score_weights().any():
+                splits[batch] = "no other batch holds two classes"
+            else:
+                splits[batch] = (train, test)
         return splits
 
     def permutations(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """``count`` rows of labels, shuffled cell by cell within `strata`."""
-        label, stratum = _shared(self.y, self.cell), _shared(self.strata, self.cell)
-        shuffled = np.empty((count, len(label)), dtype=np.int64)
-        donors = np.argsort(stratum + rng.random(shuffled.shape), axis=1)
-        shuffled[:, np.argsort(stratum, kind="stable")] = label[donors]
-        return np.ascontiguousarray(shuffled[:, self.cell])
+        """``count`` rows of outcomes, shuffled cell by cell within `strata`.
+
+        They follow order and covariates as the real outcome does, so they differ from it only in
+        what lies beyond the design.
+        """
+        if self.outcome.numeric:
+            return self._shuffled_residuals(count, rng)
+        label, stratum = self.y[self.first_of_cell], self.strata[self.first_of_cell]
+        by_stratum = np.argsort(stratum, kind="stable")
+        drawn = label[np.argsort(stratum + rng.random((count, len(label))), axis=1)]
+        if self.terms:
+            sizes = np.bincount(stratum)[stratum[by_stratum]]
+            starts = np.searchsorted(stratum[by_stratum], stratum[by_stratum])
+            # A fit to centred terms overstates the odds within small strata: twofold in pairs.
+            log_odds = self._design_log_odds[by_stratum] * (1 - 1 / sizes)[:, None]
+            swap_labels(drawn, log_odds, starts, sizes, random_state(rng))
+        return np.ascontiguousarray(drawn[:, np.argsort(by_stratum)][:, self.cell])
+
+    @cached_property
+    def _design_log_odds(self) -> np.ndarray:
+        assert self.terms
+        return self._log_odds(self.terms)
+
+    def _shuffled_residuals(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """What the design predicts, plus the rest of another subject with as many cells."""
+        first = self.first_of_cell
+        y, subject = self.y[first], self.subject[first]
+        rest = self.beyond(y[:, None])[0][:, 0]
+        kind = codes(np.bincount(subject), shared_value(self.strata[first], subject))
+        places = np.argsort(np.argsort(kind + rng.random((count, len(kind))), axis=1), axis=1)
+        donors = np.argsort(places[:, subject] + rng.random((count, len(y))), axis=1)
+        shuffled = np.empty((count, len(y)))
+        shuffled[:, np.lexsort((subject, kind[subject]))] = rest[donors]
+        return np.ascontiguousarray((y - rest + shuffled)[:, self.cell])
 
     def bootstrap_plan(self, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
         """What `draw_bootstrap` needs: subjects sorted into pools, and (size, draws) per pool.
@@ -164,29 +295,17 @@ class Design:
         Balanced, each class is a pool that gives as many subjects as the smallest has, and
         subjects with several labels form a pool of their own. Otherwise there is one pool.
         """
-        label = _shared(self.y, self.subject)
-        if not balanced:
-            return np.arange(len(label)), np.array([[len(label), len(label)]])
-        sizes = np.bincount(label - _MIXED, minlength=self.n_classes + 1)
+        if not balanced or self.outcome.numeric:
+            subjects = self.subject.max() + 1
+            return np.arange(subjects), np.array([[subjects, subjects]])
+        label = shared_value(self.y, self.subject)
+        sizes = np.bincount(label - MIXED, minlength=self.n_classes + 1)
         # Paired subjects bring every class along, so the smallest class need not limit to zero.
         draws = np.minimum(sizes, max(sizes[1:].min(), sizes[0] // 2))
         draws[0] = sizes[0]
         # A pool of one would be in every bootstrap, and so never be scored.
         draws[sizes == 1] = 0
         return np.argsort(label, kind="stable"), np.column_stack([sizes, draws])
-
-
-def published_splits(samples: int, count: int) -> list[Split]:
-    """The benchmark paper's unstratified 80/20 splits, by its own seeds."""
-    seeds = range(_PUBLISHED_FIRST_SEED, _PUBLISHED_FIRST_SEED + count)
-    rows = np.arange(samples)
-    return [tuple(train_test_split(rows, test_size=0.2, random_state=seed)) for seed in seeds]
-
-
-def published_folds(y: np.ndarray, count: int) -> list[Split]:
-    """The benchmark paper's inner folds: stratified, in row order."""
-    count = max(2, min(count, int(np.bincount(y).min())))
-    return list(StratifiedKFold(count).split(y, y))
 
 
 def permutation_p_value(exceeding: np.ndarray | int, permutations: int) -> np.ndarray:

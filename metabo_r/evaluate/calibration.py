@@ -4,11 +4,6 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 
-def class_scores(decision: np.ndarray) -> np.ndarray:
-    """Samples by classes, also where two classes share one decision. The highest wins."""
-    return decision if decision.ndim == 2 else np.column_stack([np.zeros_like(decision), decision])
-
-
 def platt_slope(
     scores: np.ndarray,
     y: np.ndarray,

@@ -8,6 +8,7 @@ from metabo_r.data.grouping import group_means
 from metabo_r.data.resampling import Design
 
 Interval = tuple[float, float]
+Estimate = tuple[float, float, float]  # the value and its 95% limits
 
 Z_95 = float(norm.ppf(0.975))
 
@@ -22,12 +23,12 @@ def refit_inflation(folds: int) -> float:
 
 def balanced_score(design: Design, correct: np.ndarray) -> np.ndarray:
     """Balanced accuracy from right and wrong answers, with samples along the last axis."""
-    return np.clip(correct @ design.score_weights(), 0, 1)
+    return np.clip(correct @ design.answer_weights(), 0, 1)
 
 
 def effective_subjects(design: Design) -> float:
     """How many equally weighted subjects would give as steady a balanced accuracy."""
-    return float(1 / np.sum(np.bincount(design.cell, design.score_weights()) ** 2))
+    return float(1 / np.sum(np.bincount(design.cell, design.answer_weights()) ** 2))
 
 
 def proportion_interval(share: float, size: float) -> Interval:

@@ -6,34 +6,77 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from sklearn import config_context
 
-from metabo_r.core.errors import InputError
+from metabo_r.core.errors import InputError, counted, in_words
 from metabo_r.core.memory import release_copies_of
 from metabo_r.core.runtime import Run, checkpoint
-from metabo_r.data.resampling import Design, Split, published_folds
-from metabo_r.evaluate.calibration import class_scores, platt_slope
-from metabo_r.evaluate.sharing import shared
+from metabo_r.data.outcome import class_scores
+from metabo_r.data.resampling import Split
+from metabo_r.evaluate.calibration import platt_slope
+from metabo_r.evaluate.cross_fit import Predictions, cross_fit_each
+from metabo_r.evaluate.predictor import Decision, Predictor
 from metabo_r.models.catalogue import CustomModel, Learner
-from metabo_r.models.portable import Model, Predictor, TreeModel
-from metabo_r.models.search import Settings, search
+from metabo_r.models.names import model_name
+from metabo_r.models.portable import Model, TreeModel
+from metabo_r.models.search import Settings
 from metabo_r.models.training import Training
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
 
-INNER_FOLDS = 5
 _SLOPES = (1e-3, 20)  # in log odds for a decision of typical size
 
 
-class Part:
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tuned:
+    """One model, tuned and fitted on one training part."""
+
+    learner: Learner
+    settings: Settings
+    inner_score: float  # cross-validated within the training part
+    preparation: FittedPreparation
+    model: Model | CustomModel | None
+    importance: np.ndarray  # of each kept feature
+    slope: float  # turns decisions into log odds; also from within the training part
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        assert self.model is not None
+        prepare = self.preparation.scaled if self.learner.scaled else self.preparation.filled
+        return self.slope * self.model.decision(prepare(x))[:, None]
+
+    def refitted(
+        self, training: Study, preparation: FittedPreparation, rng: np.random.Generator
+    ) -> "Tuned":
+        """With the same settings, on other features."""
+        rows = np.arange(len(training.x))
+        part = PreparedSplit(training, (rows, rows[:0]), preparation)
+        return replace(
+            self, preparation=preparation, model=part.fit(self.learner, self.settings, rng)
+        )
+
+    def predictor(self, study: Study) -> Predictor | None:
+        """For use on new samples; None if the model is the user's own."""
+        if not isinstance(self.model, Model):
+            return None
+        preparation = self.preparation
+        if not (self.learner.scaled or isinstance(self.model, TreeModel)):  # linear, on raw values
+            nothing = np.zeros(len(preparation.kept))
+            preparation = replace(
+                preparation, logged=nothing > 0, center=nothing, spread=nothing + 1
+            )
+        fitted = Predictor(features=study.feature_names, preparation=preparation, model=self.model)
+        return fitted.final(study, Decision(slope=self.slope))
+
+
+class PreparedSplit:
     """One split, prepared on its training rows, in both forms that models take."""
 
     def __init__(self, study: Study, split: Split, preparation: FittedPreparation | None = None):
         self.study, (self.train, self.test) = study, split
-        self.preparation = preparation or study.prepare(self.train)
+        self.preparation = preparation or study.take(self.train).prepare()
         self._forms: dict[bool, tuple[Training, np.ndarray]] = {}
 
     def form(self, scaled: bool) -> tuple[Training, np.ndarray]:
@@ -49,101 +92,77 @@ class Part:
         self._forms.pop(scaled, None)
 
     def fit(
-        self, learner: Learner, settings: Settings, rng: np.random.Generator
-    ) -> tuple[Model | CustomModel, np.ndarray]:
-        """A fitted model, and its decisions on the test rows."""
+        self, learner: Learner, settings: Settings, rng: np.random.Generator, portable: bool = True
+    ) -> Model | CustomModel:
         checkpoint()
-        training, test = self.form(learner.scaled)
-        model = learner.fit(settings, training, rng)
-        return model, model.decision(test) if len(test) else np.zeros(0)
+        return learner.fit(settings, self.form(learner.scaled)[0], rng, portable)
+
+    def decisions(
+        self, learner: Learner, settings: Settings, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self.fit(learner, settings, rng, False).decision(self.form(learner.scaled)[1])
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Fit:
-    """One model, tuned and fitted on one training part."""
-
-    learner: Learner
-    settings: Settings
-    inner_score: float  # cross-validated within the training part
-    model: Model | CustomModel | None
-    importance: np.ndarray  # of each kept feature
-    slope: float  # turns decisions into log odds; also from within the training part
-    decision: np.ndarray  # of the test rows
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SplitFit:
-    train: np.ndarray
-    test: np.ndarray
-    preparation: FittedPreparation
-    fits: dict[str, Fit]
-
-    @cached_property
-    def champion(self) -> Fit:
-        """The best model inside the training part; of equals, the first."""
-        return max(self.fits.values(), key=lambda fit: round(fit.inner_score, 12))
-
-    def predictor(self, name: str, features: Sequence[str]) -> Predictor | None:
-        """The named model for use on new samples; None if it is the user's own."""
-        fit, preparation = self.fits[name], self.preparation
-        if not isinstance(fit.model, Model):
-            return None
-        if not (fit.learner.scaled or isinstance(fit.model, TreeModel)):  # linear, on raw values
-            nothing = np.zeros(len(preparation.kept))
-            preparation = replace(
-                preparation, logged=nothing > 0, center=nothing, spread=nothing + 1
-            )
-        return Predictor(
-            features=tuple(features), preparation=preparation, model=fit.model, slope=fit.slope
-        )
-
-
-def tune_outer_folds(
-    study: Study, learners: Sequence[Learner], splits: Sequence[Split], trials: int, run: Run
-) -> list[SplitFit]:
-    """The tuning that the benchmark and the minimal panel have in common."""
-    names, tests = (learner.name for learner in learners), (test.tobytes() for _, test in splits)
-    tune = partial(fit_splits, study, learners, splits, trials, run, "Tuning models", True)
-    return shared(study, run, ("tuning", trials, *names, *tests), tune)
-
-
-def fit_splits(
+def tune_models(
     study: Study,
     learners: Sequence[Learner],
     splits: Sequence[Split],
     trials: int,
     run: Run,
-    stage: str,
-    scores_only: bool = False,
-) -> list[SplitFit]:
-    """Tune and fit each learner on each split. ``stage`` also names the random streams.
+    stage: str = "Tuning models",
+) -> dict[str, Predictions[Tuned]]:
+    """Each learner's held-out answers. ``stage`` also names the random streams."""
 
-    With ``scores_only``, models other than trees are let go: each can hold a copy of the table.
-    """
-    arenas = [
-        _Arena(study, split, run.rng(stage, number), learners)
-        for number, split in enumerate(splits)
-    ]
+    def slim(fit: Tuned) -> Tuned:
+        """Models other than trees can each hold a copy of the table."""
+        return fit if isinstance(fit.model, TreeModel) else replace(fit, model=None)
 
-    def tune(task: tuple[int, Learner]) -> Fit:
-        number, learner = task
-        with arenas[number].opened(learner.scaled):
-            fit = _tune(learner, arenas[number], trials, run.rng(f"{stage} {learner.name}", number))
-            keep = isinstance(fit.model, TreeModel) or not scores_only
-            return fit if keep else replace(fit, model=None)
+    def tune_all() -> dict[str, Predictions[Tuned]]:
+        tuner = _Tuner(learners, trials, run, stage)
+        procedures = [partial(tuner.tune, learner) for learner in learners]
+        averaged = not study.protocol.nested
+        with quiet_fitting():
+            found = cross_fit_each(
+                procedures, study, splits, run, stage, averaged=averaged, keep=slim
+            )
+        return {learner.name: own for learner, own in zip(learners, found, strict=True)}
 
-    tasks = [(number, learner) for number in range(len(splits)) for learner in learners]
+    models = tuple((learner.name, learner.engine) for learner in learners)
+    tests = tuple(test.tobytes() for _, test in splits)
+    return study.once((stage, run.seed, trials, models, tests), tune_all)
+
+
+def tune_on_all(
+    study: Study, learners: Sequence[Learner], trials: int, run: Run
+) -> dict[str, Tuned]:
+    stage = "Fitting the champion"
+    tuner = _Tuner(learners, trials, run, stage)
     with quiet_fitting():
-        fits = iter(run.map(tune, tasks, stage))
-    return [
-        SplitFit(
-            train=train,
-            test=test,
-            preparation=arena.parts[0].preparation,
-            fits={learner.name: next(fits) for learner in learners},
-        )
-        for arena, (train, test) in zip(arenas, splits, strict=True)
-    ]
+        fits = run.map(lambda learner: tuner.tune(learner, study, 0), learners, stage)
+    return {fit.learner.name: fit for fit in fits}
+
+
+def champions(tuned: dict[str, Predictions[Tuned]]) -> Predictions[Tuned]:
+    """In each split, the best model inside its training part; of equals, the first."""
+    models = list(tuned.values())
+    inner = np.array([[fit.inner_score for fit in own.fits] for own in models])
+    best = [(models[model], split) for split, model in enumerate(inner.round(12).argmax(axis=0))]
+    return replace(
+        models[0],
+        answers=[own.answers[split] for own, split in best],
+        fits=[own.fits[split] for own, split in best],
+    )
+
+
+def tuning_step(learners: Sequence[Learner], trials: int) -> str:
+    models = in_words(model_name(learner.name) for learner in learners)
+    fitted_by = "; ".join(learner.implementation for learner in learners)
+    return (
+        f"{'The models' if len(learners) > 1 else 'The model'} {models} "
+        f"{'were' if len(learners) > 1 else 'was'} tuned by cross-validation within each training "
+        f"part, in up to {counted(trials, 'trial')} of the {learners[0].search_implementation}. "
+        f"Implementations: {fitted_by}."
+    )
 
 
 @contextmanager
@@ -154,38 +173,23 @@ def quiet_fitting() -> Iterator[None]:
         yield
 
 
-def answer_weights(study: Study, design: Design, splits: Sequence[Split]) -> list[np.ndarray]:
-    """Per split, what each right answer adds to the overall balanced accuracy.
+class _InnerFolds:
+    """The prepared folds of one training part. Its learners share them, and the last frees them."""
 
-    Our folds test every sample once and are pooled. The paper averages its splits' scores.
-    """
-    if not study.published:
-        weights = design.answer_weights()
-        return [weights[test] for _, test in splits]
-    sizes = [np.bincount(design.y[test])[design.y[test]] for _, test in splits]
-    return [1 / size / np.sum(1 / size) / len(splits) for size in sizes]
-
-
-class _Arena:
-    """The prepared parts of one outer split. Its learners share them, and the last frees them."""
-
-    def __init__(
-        self, study: Study, split: Split, rng: np.random.Generator, learners: Sequence[Learner]
-    ) -> None:
-        self._study, self._split, self._rng = study, split, rng
+    def __init__(self, learners: Sequence[Learner]) -> None:
         self._waiting = Counter(learner.scaled for learner in learners)
         self._lock = threading.Lock()
-        self.parts: list[Part] = []  # the outer part, then the inner ones
-        self.weights = np.zeros(0)  # of the inner parts' test rows, end to end
+        self.parts: list[PreparedSplit] = []  # the whole training part, then its folds
+        self.weights = np.zeros(0)  # of the folds' test rows, end to end
 
     @contextmanager
-    def opened(self, scaled: bool) -> Iterator[None]:
+    def opened(self, training: Study, scaled: bool, rng: np.random.Generator) -> Iterator[None]:
         with self._lock:
             if not self.parts:
-                self._prepare()
+                self._prepare(training, rng)
             for part in self.parts:
                 part.form(scaled)
-        release_copies_of(self._study.x)
+        release_copies_of(training.x)
         yield
         with self._lock:
             self._waiting[scaled] -= 1
@@ -193,52 +197,60 @@ class _Arena:
                 for part in self.parts:
                     part.forget(scaled)
             if not self._waiting.total():
-                del self.parts[1:]
-        release_copies_of(self._study.x)
+                self.parts.clear()
+        release_copies_of(training.x)
 
-    def _prepare(self) -> None:
-        study, rows = self._study, self._split[0]
-        design = study.design.take(rows)
-        if study.published:
-            folds = published_folds(design.y, INNER_FOLDS)
-        else:
-            folds = design.folds(INNER_FOLDS, self._rng)
+    def _prepare(self, training: Study, rng: np.random.Generator) -> None:
+        design, rows = training.design, np.arange(len(training.x))
+        folds = training.protocol.inner_splits(design, rng)
         folds = [(train, test) for train, test in folds if len(np.unique(design.y[train])) > 1]
-        self.weights = np.concatenate(answer_weights(study, design, folds))
-        splits = [self._split, *((rows[train], rows[test]) for train, test in folds)]
-        self.parts = [Part(study, split) for split in splits]
+        self.weights = training.protocol.split_weights(design, folds)
+        self.parts = [PreparedSplit(training, split) for split in ((rows, rows[:0]), *folds)]
 
 
-def _tune(learner: Learner, arena: _Arena, trials: int, rng: np.random.Generator) -> Fit:
-    (outer, *inner), weights = arena.parts, arena.weights
-    y = np.concatenate([outer.study.design.y[part.test] for part in inner])
-    best_score, best_decisions, failure = -1.0, None, None
+class _Tuner:
+    def __init__(self, learners: Sequence[Learner], trials: int, run: Run, stage: str) -> None:
+        self._learners, self._trials, self._run, self._stage = learners, trials, run, stage
+        self._folds: dict[int, _InnerFolds] = {}
+
+    def tune(self, learner: Learner, training: Study, number: int) -> Tuned:
+        folds = self._folds.setdefault(number, _InnerFolds(self._learners))
+        with folds.opened(training, learner.scaled, self._run.rng(self._stage, number)):
+            rng = self._run.rng(f"{self._stage} {learner.name}", number)
+            return _tune(learner, folds, self._trials, rng)
+
+
+def _tune(learner: Learner, folds: _InnerFolds, trials: int, rng: np.random.Generator) -> Tuned:
+    (whole, *inner), weights = folds.parts, folds.weights
+    design = whole.study.design
+    y = np.concatenate([design.y[part.test] for part in inner])
+    best_score, best_decisions, failure = -np.inf, None, None
 
     def score(settings: Settings) -> float:
         nonlocal best_score, best_decisions, failure
         try:
-            decisions = np.concatenate([part.fit(learner, settings, rng)[1] for part in inner])
+            decisions = np.concatenate([part.decisions(learner, settings, rng) for part in inner])
         except (ValueError, ArithmeticError) as error:  # some settings cannot be fitted
             failure = error
             return 0.0
-        reached = round(float(weights @ ((decisions > 0) == y)), 12)
+        reached = round(float(weights @ design.outcome.credit(decisions[:, None], y, weights)), 12)
         if reached > best_score:
             best_score, best_decisions = reached, decisions
         return reached
 
     with config_context(assume_finite=True, skip_parameter_validation=not learner.custom):
-        settings = search(score, learner.space, trials, rng)
+        settings = learner.search(score, trials, rng)
         if best_decisions is None:
             raise InputError(f"Model {learner.name!r} failed at every setting: {failure}")
-        model, decision = outer.fit(learner, settings, rng)
+        model = whole.fit(learner, settings, rng)
     typical = np.mean(np.abs(best_decisions)) or 1.0
     scores = class_scores(best_decisions / typical)
-    return Fit(
+    return Tuned(
         learner=learner,
         settings=settings,
         inner_score=best_score,
+        preparation=whole.preparation,
         model=model,
-        importance=model.importance(len(outer.preparation.kept)),
+        importance=model.importance(len(whole.preparation.kept)),
         slope=float(platt_slope(scores, y, weights, np.bincount(y)[y], _SLOPES) / typical),
-        decision=decision,
     )

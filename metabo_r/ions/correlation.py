@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special, stats
 
 from metabo_r.core.runtime import Run
-from metabo_r.data.grouping import group_means
-from metabo_r.data.resampling import Design, codes
+from metabo_r.data.grouping import codes, group_means
+from metabo_r.data.resampling import Design
 from metabo_r.prepare.preparation import Preparation, fit_preparation
 
 _FEWEST_FOR_INTENSITY = 20  # the mean of fewer features may be little but one metabolite

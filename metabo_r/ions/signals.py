@@ -44,7 +44,7 @@ class SignalProfile:
 
 def profile_signals(study: Study, columns: Sequence[int] | np.ndarray) -> SignalProfile:
     """Profile these columns of ``study.features``, given best first."""
-    return profile_values(study.x, study.design, study.data.features, columns)
+    return profile_values(study.x, study.design, study.annotations, columns)
 
 
 def profile_values(

@@ -8,11 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
-from metabo_r.evaluate.calibration import class_scores
 from metabo_r.models.kernels.nodes import LEAF, sum_of_leaves
-from metabo_r.prepare.preparation import FittedPreparation
 
 _ROWS_AT_ONCE = 500  # compared with all support vectors, which bounds memory
 
@@ -101,34 +98,3 @@ class TreeModel:
 
 
 Model = LinearModel | KernelModel | TreeModel
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Predictor:
-    """A model with its frozen preparation: all that is needed to score new samples.
-
-    Attributes
-    ----------
-    features
-        The names of the training columns, which ``preparation.kept`` indexes.
-    model
-        Its columns are those of ``preparation.kept``.
-    slope
-        Turns the decision into log odds between equally common classes.
-    """
-
-    features: tuple[str, ...]
-    preparation: FittedPreparation
-    model: Model
-    slope: float = 1.0
-
-    def needed(self) -> np.ndarray:
-        """The training columns that new samples must have. Normalising needs the whole profile."""
-        normalising = np.flatnonzero(~np.isnan(self.preparation.reference))
-        return np.union1d(self.preparation.kept[self.model.used()], normalising)
-
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
-        """Samples by classes, for raw ``x`` in the order of ``features``, NaN where not needed."""
-        on_raw_scale = isinstance(self.model, TreeModel)
-        prepared = self.preparation.filled(x) if on_raw_scale else self.preparation.scaled(x)
-        return softmax(self.slope * class_scores(self.model.decision(prepared)), axis=1)

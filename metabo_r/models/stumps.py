@@ -4,17 +4,15 @@ A study is sorted once. Each training part is then a set of weights, with 0 for 
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from metabo_r.core.compiling import Index, inlined, kernel
 from metabo_r.core.ranking import sorted_rows
-from metabo_r.data.resampling import Split
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
-
-#: From labels and weights: each kept feature's impurity, and which test rows it calls positive.
-Fitter = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _SKLEARN_TIE = 1e-7  # scikit-learn does not split between values closer than this
 _ROUNDING = 1e-9
@@ -75,52 +73,73 @@ def _fit_stumps(
         calls[0, j], calls[1, j] = below_is_case, above_is_case
 
 
+@dataclass(frozen=True, eq=False)
+class FittedStumps:
+    """A threshold for each kept feature."""
+
+    preparation: FittedPreparation
+    impurity: np.ndarray
+    thresholds: np.ndarray
+    calls: np.ndarray
+    single: bool
+    chosen: int = -1  # the column that its training part picks
+
+    def called(self, filled: np.ndarray) -> np.ndarray:
+        """Rows by kept features: is it called positive?"""
+        above = np.greater(filled.astype(np.float32) if self.single else filled, self.thresholds)
+        return (above & self.calls[1]) | (~above & self.calls[0])
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Every feature is a variant."""
+        answers = np.zeros((x.shape[1], len(x), 1), dtype=bool)
+        answers[self.preparation.kept, :, 0] = self.called(self.preparation.filled(x)).T
+        return answers
+
+
 class Stumps:
-    """Fits a stump to each feature of a study: balanced, or as scikit-learn does if published."""
+    """Fits a stump to each feature: balanced, or else as scikit-learn does."""
 
     def __init__(self, study: Study) -> None:
-        self.study, options, x = study, study.preparation, study.x
+        self._study, options, x = study, study.preparation, study.x
         # Otherwise each training part would fill or normalise the rows into an order of its own.
         self._shared_order = None
-        if options.normalize == "none" and options.impute != "median":
+        if options.normalize == "none" and options.impute in ("below", "zero"):
             known = np.where(np.isnan(x), 0, x) if options.impute == "zero" else x
             self._shared_order = sorted_rows(known)
 
-    def answers(self, split: Split) -> tuple[np.ndarray, int]:
-        """Test rows by all features: is it called positive? And the column that training picks."""
-        study, (train, test) = self.study, split
-        fitted, design = study.prepare(train, scaled=False), study.design.take(train)
-        balanced = design.training_weights()
-        weights = np.ones(len(train)) if study.published else balanced
-        impurity, called = self.fitter(fitted, split, study.published)(design.y, weights)
-        answers = np.zeros((len(test), study.x.shape[1]), dtype=bool)
-        answers[:, fitted.kept] = called
-        purest = fitted.restricted(impurity <= impurity.min() + _ROUNDING)
-        if len(purest.kept) == 1:
-            return answers, int(purest.kept[0])
+    def fit(self, training: Study, _: int = 0) -> FittedStumps:
+        """``training`` is a part of the study."""
+        prepared, design = training.prepare(scaled=False), training.design
+        balanced, plain = design.training_weights(), not training.protocol.balanced
+        weights = np.ones(len(balanced)) if plain else balanced
+        fitted = self.fitter(training, prepared, plain)(design.y, weights)
+        purest = prepared.restricted(fitted.impurity <= fitted.impurity.min() + _ROUNDING)
         # Ties go to the largest standardised class difference, then to the first.
-        x = purest.filled(study.x[train])
+        x = purest.filled(training.x)
         difference = np.abs((balanced * (2 * design.y - 1)) @ x)
         separation = difference / np.maximum(x.std(axis=0), np.finfo(float).tiny)
-        return answers, int(
-            purest.kept[np.argmax(separation >= separation.max() * (1 - _ROUNDING))]
-        )
+        best = np.argmax(separation >= separation.max() * (1 - _ROUNDING))
+        return replace(fitted, chosen=int(purest.kept[best]))
 
-    def fitter(self, fitted: FittedPreparation, split: Split, single: bool = False) -> Fitter:
-        """Fits the stumps of one split, to any labels and weights of its training rows."""
-        (train, test), kept, x, order = split, fitted.kept, self.study.x, self._shared_order
-        tested = fitted.filled(x[test]).astype(np.float32 if single else np.float64, copy=False)
+    def fitter(
+        self, training: Study, prepared: FittedPreparation, single: bool = False
+    ) -> Callable[[np.ndarray, np.ndarray], FittedStumps]:
+        """Fits the stumps of one training part, to any labels and weights."""
+        kept, x, order = prepared.kept, self._study.x, self._shared_order
+        train = pd.Index(self._study.rows).get_indexer(training.rows)
         if order is None:
-            x, kept = fitted.filled(x), np.arange(len(kept))
+            x, kept, train = (
+                prepared.filled(training.x),
+                np.arange(len(kept)),
+                np.arange(len(train)),
+            )
             order = sorted_rows(x)
 
-        def fit(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def fit(y: np.ndarray, weights: np.ndarray) -> FittedStumps:
             by_class = np.zeros((len(x), 2))
             by_class[train, y] = weights
-            impurity, thresholds = np.empty((2, len(kept)))
-            calls = np.empty((2, len(kept)), dtype=bool)
-            _fit_stumps(x, order, kept, fitted.fill, by_class, single, impurity, thresholds, calls)
-            above = np.greater(tested, thresholds)
-            return impurity, (above & calls[1]) | (~above & calls[0])
+            found = *np.empty((2, len(kept))), np.empty((2, len(kept)), dtype=bool)
+            _fit_stumps(x, order, kept, prepared.fill, by_class, single, *found)
+            return FittedStumps(prepared, found[0], found[1], found[2], single)
 
         return fit

@@ -1,21 +1,40 @@
 """Filtering, normalisation, imputation, logs and scaling, learned from training samples only."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from metabo_r.core.errors import InputError, check_choice, check_number, listing
+from metabo_r.core.errors import InputError, check_choice, check_number, counted, listing
 from metabo_r.core.results import Stored
-from metabo_r.prepare.summary import summarise
+from metabo_r.prepare.summary import Summary, summarise
 
 _RAW_SKEWNESS = 0.3  # raw intensities lean right; logged or scaled ones hardly do
 _RAW_VARIATION = 0.12  # logs cut off at a detection limit lean too, but vary little for their size
+_LARGEST_LOG = 50
+_WIDE_LEVELS, _SPREAD_FOLLOWS_LEVEL = 10, 0.8
+_FILLED = {
+    "below": "a value below the feature's observed range",
+    "median": "the feature's median",
+    "zero": "zero",
+}
+_NORMALISED = {"sum": "their total intensity", "pqn": "their probabilistic quotient"}
+_SCALED = {"standard": "scaled to unit variance", "pareto": "Pareto-scaled", "none": "centred"}
+
+
+class _RemembersWhatWasGiven:
+    """A protocol has defaults of its own for the rest, as it has for a dict."""
+
+    def __new__(cls, **given: Any) -> Self:
+        options = super().__new__(cls)
+        vars(options)["_given"] = tuple(given)
+        return options
 
 
 @dataclass(frozen=True, kw_only=True)
-class Preparation(Stored):
+class Preparation(Stored, _RemembersWhatWasGiven):
     """How measurements are prepared. Analyses also take a dict (in R, a list) of these fields.
 
     Attributes
@@ -29,7 +48,8 @@ class Preparation(Stored):
         it by its median quotient to the median training sample.
     log
         Take log2 for the models that need it. ``"auto"`` does so where the table looks like raw
-        intensities. A feature with negative values is never logged.
+        intensities. Data read with ``log_base``, and a feature with negative values, is never
+        logged.
     scale
         ``"standard"``, ``"pareto"`` or ``"none"``, for the models that need it.
     max_qc_rsd
@@ -56,22 +76,26 @@ class Preparation(Stored):
         for name in ("max_qc_rsd", "min_blank_ratio"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), 0)
+        if self.max_qc_rsd is not None and self.max_qc_rsd > 1:
+            raise InputError(
+                f"max_qc_rsd is a share from 0 to 1, got {self.max_qc_rsd:g}. For "
+                f"{self.max_qc_rsd:g}%, give {self.max_qc_rsd / 100:g}."
+            )
 
 
 PreparationLike = Preparation | Mapping[str, Any] | None
 
 
-def as_preparation(given: PreparationLike, default: Preparation) -> Preparation:
-    if given is None:
-        return default
+def as_preparation(given: PreparationLike, defaults: Mapping[str, Any]) -> Preparation:
     if isinstance(given, Preparation):
-        return given
+        given = {name: getattr(given, name) for name in vars(given)["_given"]}
+    given = {} if given is None else given
     known = [field.name for field in fields(Preparation)]
     if not isinstance(given, Mapping):
         raise InputError(f"preparation must name some of {listing(known)}, got {given!r}.")
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"preparation has no setting {listing(unknown)}; use {listing(known)}.")
-    return replace(default, **given)
+    return Preparation(**asdict(Preparation(**defaults)) | dict(given))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -90,12 +114,13 @@ class FittedPreparation:
     floor: np.ndarray
     center: np.ndarray
     spread: np.ndarray
+    log_base: float | None = None  # of values that come as logarithms
 
     def filled(self, x: np.ndarray) -> np.ndarray:
         """The kept columns, normalised and with nothing missing: what trees and rules see."""
-        values = x.take(self.kept, axis=1).astype(np.float64, copy=False)
         if self.normalize != "none":
-            values /= _sample_sizes(x, self.normalize, self.reference)
+            x = _normalised(x, self.normalize, self.reference, self.log_base)
+        values = x.take(self.kept, axis=1).astype(np.float64, copy=False)
         np.copyto(values, self.fill, where=np.isnan(values))
         return values
 
@@ -125,6 +150,7 @@ def fit_preparation(
     usable: np.ndarray,
     keep_constant: bool = False,
     scaled: bool = True,
+    log_base: float | None = None,
 ) -> FittedPreparation:
     """Learn a preparation from training rows ``x``, for the ``usable`` columns (a mask).
 
@@ -134,16 +160,13 @@ def fit_preparation(
     if options.normalize != "none":
         reference, seen = np.full(x.shape[1], np.nan), ~np.isnan(x).all(axis=0)
         reference[seen] = np.nanmedian(x[:, seen], axis=0)
-        values = x / _sample_sizes(x, options.normalize, reference)
+        values = _normalised(x, options.normalize, reference, log_base)
     summary = summarise(values)
     kept = np.flatnonzero(usable & (summary.observed > 0))
-    observed, mean, lowest, highest, lowest_positive, deviation, skewness = summary.take(kept)
-    intensities = (lowest >= 0) & (deviation > 0)
-    raw = bool(
-        intensities.any()
-        and np.median(skewness[intensities]) > _RAW_SKEWNESS
-        and np.median(deviation[intensities] / mean[intensities]) > _RAW_VARIATION
-    )
+    summary = summary.take(kept)
+    observed, _, lowest, highest, lowest_positive, deviation, _ = summary
+    loggable = (lowest >= 0) & (deviation > 0) & (not log_base)
+    raw = _looks_raw(summary.take(np.flatnonzero(loggable)))
     if options.impute == "below":
         # Half the minimum suits intensities, but lies far out on a log scale.
         step = np.where(deviation > 0, deviation, np.maximum(np.abs(lowest), 1)) / 2
@@ -153,7 +176,7 @@ def fit_preparation(
         fill = np.nanmedian(values[:, kept], axis=0)
     else:
         fill = np.zeros(len(kept))
-    logged = intensities & (scaled and (raw if options.log == "auto" else options.log))
+    logged = loggable & (scaled and (raw if options.log == "auto" else options.log))
     varies = (lowest < highest) | ((observed < len(x)) & (fill != lowest))
     fitted = FittedPreparation(
         normalize=options.normalize,
@@ -164,6 +187,7 @@ def fit_preparation(
         floor=np.where(logged, lowest_positive / 2, 0),
         center=np.zeros(len(kept)),
         spread=np.ones(len(kept)),
+        log_base=log_base,
     )
     if scaled:
         summary = summarise(fitted._logged(x))
@@ -175,37 +199,57 @@ def fit_preparation(
     return fitted if keep_all else fitted.restricted(varies)
 
 
-def measured_enough(x: np.ndarray, y: np.ndarray, max_missing: float) -> np.ndarray:
-    """Mask of the columns that at least one class has mostly measured."""
-    missing = np.isnan(x)
-    classes = (missing[y == label] for label in np.unique(y))
-    shares = [rows.sum(axis=0, dtype=np.uint16) / len(rows) for rows in classes]
-    return np.min(shares, axis=0) <= max_missing
+def intensities(x: np.ndarray, log_base: float | None) -> np.ndarray:
+    return np.power(log_base, x) if log_base else x
 
 
-def possibly_measured_enough(x: np.ndarray, y: np.ndarray, max_missing: float) -> np.ndarray:
-    """Mask of the columns that `measured_enough` would keep under some shuffle of the labels.
+def on_measured_scale(x: np.ndarray) -> bool:
+    """Whether values are amounts, whose ratios mean something, rather than logarithms or scores."""
+    summary = summarise(x)
+    amounts = summary.take(np.flatnonzero((summary.lowest >= 0) & (summary.deviation > 0)))
+    if 2 * len(amounts.mean) <= np.sum(summary.deviation > 0):
+        return False
+    if _looks_raw(amounts) or np.median(amounts.highest) > _LARGEST_LOG:
+        return True
+    # Amounts differ between features by orders of magnitude, and their spreads go with them.
+    low, high = np.quantile(amounts.mean, [0.1, 0.9])
+    logs = np.log([amounts.mean, amounts.deviation])
+    return bool(high > _WIDE_LEVELS * low and np.corrcoef(logs)[0, 1] > _SPREAD_FOLLOWS_LEVEL)
 
-    Permutation tests filter once, and a filter that looked at who has which label would favour
-    the real labels.
-    """
-    smallest_class = np.unique(y, return_counts=True)[1].min()
-    return 1 - (~np.isnan(x)).sum(axis=0) / smallest_class <= max_missing
+
+def preparation_steps(
+    options: Preparation, fitted: FittedPreparation, x: np.ndarray, dropped: np.ndarray
+) -> list[str]:
+    """What this preparation did to ``x``, in sentences."""
+    steps = []
+    if reasons := Counter(filter(None, dropped)):
+        why = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
+        steps.append(f"{counted(reasons.total(), 'feature')} dropped out ({why}).")
+    else:
+        steps.append(f"No feature was dropped for missing in over {options.max_missing:.0%}.")
+    if options.normalize != "none":
+        steps.append(f"Samples were normalised by {_NORMALISED[options.normalize]}.")
+    if np.isnan(x).any(axis=0)[fitted.kept].any():
+        steps.append(f"Missing values were replaced by {_FILLED[options.impute]}.")
+    logged = "log2-transformed and " if fitted.logged.any() else "not log-transformed, and were "
+    if fitted.log_base:
+        logged = f"taken as logarithms to base {fitted.log_base:.3g}, and "
+    return [*steps, f"For models that need it, values were {logged}{_SCALED[options.scale]}."]
 
 
-def passes_controls(
-    options: Preparation, x: np.ndarray, qc: np.ndarray, blanks: np.ndarray
+def _looks_raw(amounts: Summary) -> bool:
+    return bool(
+        len(amounts.mean)
+        and np.median(amounts.skewness) > _RAW_SKEWNESS
+        and np.median(amounts.deviation / amounts.mean) > _RAW_VARIATION
+    )
+
+
+def _normalised(
+    x: np.ndarray, normalize: str, reference: np.ndarray, log_base: float | None
 ) -> np.ndarray:
-    """Mask of the columns that are steady in QC injections and stand clear of blanks."""
-    passes = np.ones(x.shape[1], dtype=bool)
-    if options.max_qc_rsd is not None:
-        steady = summarise(qc)
-        variance = steady.deviation**2 * steady.observed / np.maximum(steady.observed - 1, 1)
-        passes &= steady.observed > 1
-        passes &= np.sqrt(variance) <= options.max_qc_rsd * np.abs(steady.mean)
-    if options.min_blank_ratio is not None:
-        passes &= summarise(x).mean >= options.min_blank_ratio * np.nan_to_num(blanks).mean(axis=0)
-    return passes
+    sizes = _sample_sizes(intensities(x, log_base), normalize, intensities(reference, log_base))
+    return x - np.log(sizes) / np.log(log_base) if log_base else x / sizes
 
 
 def _sample_sizes(x: np.ndarray, normalize: str, reference: np.ndarray) -> np.ndarray:

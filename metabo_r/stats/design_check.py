@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import counted, listing
+from metabo_r.core.errors import counted, in_words, listing
 from metabo_r.core.results import SIGNIFICANCE, Result, table
 from metabo_r.data.dataset import Dataset
+from metabo_r.prepare.coding import FEWEST_SUBJECTS
 from metabo_r.prepare.neighbours import Neighbours, nearest_samples
 from metabo_r.prepare.replicates import namesakes, near_duplicates
-from metabo_r.prepare.study import FEWEST_SUBJECTS, Study, code_study
+from metabo_r.prepare.study import Study, code_study
 from metabo_r.stats.association import (
     class_counts,
     level_association,
@@ -66,6 +67,8 @@ def check_design(data: Dataset) -> DesignCheck:
     duplicates, confounding = _duplicates(study, neighbours), _confounding(study)
     unchecked = [name for name in ("batch", "order", "covariates") if getattr(data, name) is None]
     notes = [f"Not given, so not checked: {', '.join(unchecked)}."] if unchecked else []
+    checked = ["class balance", "missing values", "near-duplicate samples"]
+    checked += [f"confounding with {factor}" for factor in confounding["factor"]]
     return DesignCheck(
         balance=balance,
         missingness=missingness,
@@ -83,6 +86,7 @@ def check_design(data: Dataset) -> DesignCheck:
         positive=data.positive,
         settings={},
         seed=None,
+        steps=(f"The design was checked for {in_words(checked)}.",),
         notes=(*study.notes, *notes),
     )
 

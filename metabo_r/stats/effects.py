@@ -5,10 +5,14 @@ import pandas as pd
 from scipy import special
 from statsmodels.stats.multitest import fdrcorrection
 
+from metabo_r.core.errors import counted
 from metabo_r.core.ranking import column_ranks
-from metabo_r.data.grouping import cell_means, group_means, less_group_means
-from metabo_r.data.resampling import Design, codes
+from metabo_r.core.results import text_column
+from metabo_r.data.grouping import codes, group_means, less_group_means
+from metabo_r.data.resampling import Design
+from metabo_r.prepare.preparation import on_measured_scale
 from metabo_r.prepare.study import Study
+from metabo_r.prepare.summary import summarise
 
 
 def rank_test(values: np.ndarray, design: Design) -> np.ndarray:
@@ -18,7 +22,7 @@ def rank_test(values: np.ndarray, design: Design) -> np.ndarray:
     it is the Kruskal-Wallis test, which for two classes is Mann-Whitney's without continuity
     correction.
     """
-    means, y, stratum = cell_means(values, design)
+    means, y, stratum = design.cell_means(values)
     aligned = less_group_means(means, stratum) if stratum.any() else means
     ranks = less_group_means(column_ranks(aligned), stratum)
     member = less_group_means(np.eye(design.n_classes)[y][:, 1:], stratum)
@@ -42,15 +46,19 @@ def feature_effects(study: Study) -> pd.DataFrame:
 
     The effect size is the standardised difference of the prepared values, positive class minus
     control; with more classes, highest minus lowest. The fold change is that of geometric means,
-    and is missing where values are not intensities. Features that preparation drops have neither,
-    and a p-value of 1.
+    and is missing where the scale of the values is not known. A feature that preparation drops
+    has no figures, and the reason in ``dropped``.
     """
     design, fitted = study.design, study.blind_preparation
     scaled = fitted.scaled(study.x)
     weights = design.score_weights()
     member = np.eye(design.n_classes)[design.y] * weights[:, None]
-    means = (member / member.sum(axis=0)).T @ scaled
-    difference = means[1] - means[0] if design.n_classes == 2 else np.ptp(means, axis=0)
+
+    def class_difference(values: np.ndarray) -> np.ndarray:
+        means = (member / member.sum(axis=0)).T @ values
+        return means[1] - means[0] if design.n_classes == 2 else np.ptp(means, axis=0)
+
+    difference = class_difference(scaled)
     groups = codes(design.y, design.batch)
     residual = less_group_means(scaled, groups)
     unbiased = len(groups) / max(len(groups) - groups.max() - 1, 1)
@@ -58,8 +66,40 @@ def feature_effects(study: Study) -> pd.DataFrame:
     # The floor keeps the effect finite for a feature that is constant within each class.
     effect = difference / np.maximum(within, 1e-3 * np.abs(difference) + np.finfo(float).tiny)
     p_values = rank_test(scaled, design)
-    figures = np.tile([[np.nan], [np.nan], [1.0], [1.0]], study.x.shape[1])
-    change = np.where(fitted.logged, difference * fitted.spread, np.nan)
-    figures[:, fitted.kept] = effect, change, p_values, fdrcorrection(p_values)[1]
-    names = ("effect_size", "log2_fold_change", "p_value", "q_value")
-    return pd.DataFrame({"feature": study.features, **dict(zip(names, figures, strict=True))})
+    if fitted.log_base:
+        change = difference * fitted.spread * np.log2(fitted.log_base)
+    elif fitted.logged.any() or not on_measured_scale(study.x):
+        change = np.where(fitted.logged, difference * fitted.spread, np.nan)
+    else:
+        values, lowest = fitted.filled(study.x), summarise(study.x).take(fitted.kept)
+        logs = np.log2(np.maximum(values, np.minimum(lowest.lowest_positive / 2, 1e300)))
+        change = np.where(lowest.lowest >= 0, class_difference(logs), np.nan)
+    return feature_table(
+        study,
+        effect_size=effect,
+        log2_fold_change=change,
+        p_value=p_values,
+        q_value=fdrcorrection(p_values)[1],
+    )
+
+
+def feature_table(study: Study, **figures: np.ndarray) -> pd.DataFrame:
+    """A row per feature, with why any was dropped. The figures are of the blind preparation."""
+    found = pd.DataFrame(figures, index=study.blind_preparation.kept)
+    found = found[~study.dropped[found.index].astype(bool)].reindex(range(len(study.features)))
+    found.insert(0, "feature", study.features)
+    return found.assign(dropped=text_column(study.dropped))
+
+
+def tested_count(features: pd.DataFrame) -> str:
+    """``137 tested features (12 more were dropped)``."""
+    dropped = int(features["dropped"].count())
+    rest = f" ({dropped:,} more {'was' if dropped == 1 else 'were'} dropped)" if dropped else ""
+    return counted(len(features) - dropped, "tested feature") + rest
+
+
+def rank_test_step(design: Design) -> str:
+    test = "Mann-Whitney" if design.n_classes == 2 else "Kruskal-Wallis"
+    if design.strata.any():
+        test = f"aligned-rank, within {'subjects' if design.paired.any() else 'batches'}"
+    return f"Each feature was tested by ranks ({test}), with Benjamini-Hochberg adjustment."

@@ -6,7 +6,6 @@ from metabo_r.core.ranking import column_ranks
 from metabo_r.core.runtime import Run, single_threaded_blas
 from metabo_r.data.grouping import group_means, less_group_means
 from metabo_r.data.resampling import permutation_p_value
-from metabo_r.evaluate.sharing import shared
 from metabo_r.models.breiman import ForestGrower, Forests
 from metabo_r.prepare.study import Study
 
@@ -20,7 +19,14 @@ def signal_p_value(study: Study, run: Run, permutations: int = 499) -> float:
     out-of-bag margin the rest. All are computed alike on real and shuffled labels, and put on one
     scale by their spread over both.
     """
-    return shared(study, run, ("signal", permutations), lambda: _test(study, run, permutations))
+    return study.once(("signal", run.seed, permutations), lambda: _test(study, run, permutations))
+
+
+def signal_step(permutations: int) -> str:
+    return (
+        f"Any signal was tested for with {permutations:,} label permutations, on the best of the "
+        "strongest single feature, ridge regression and a random forest."
+    )
 
 
 def _test(study: Study, run: Run, permutations: int) -> float:

@@ -90,7 +90,8 @@ def group_ions(
     source
         A result of `forest_significance`, or a `Dataset`, with or without labels.
     polarity
-        ``"positive"`` or ``"negative"``. By default it comes from the annotations or names.
+        ``"positive"`` or ``"negative"``. By default it is the forest's, or comes from the
+        annotations or names.
     top
         How many of the best signals to group: by default 40 of a result and all of a data set.
         A data set's best differ most between classes or, without labels, are the most intense.
@@ -125,6 +126,7 @@ def group_ions(
     run = Run(seed, jobs, progress)
     if polarity is not None:
         check_choice("polarity", polarity, SIGNS)
+    polarity = polarity or getattr(source, "settings", {}).get("polarity")
     as_rules(rules)
     limits: dict[str, Any] = {
         "ppm": check_number("ppm", ppm, 0, 10_000),
@@ -162,8 +164,21 @@ def group_ions(
         settings={"polarity": polarity, "top": len(ions), "shuffles": shuffles, **limits}
         | {"rules": tuple(grouping.rules.ion), "nominal": grouping.peaks.nominal},
         seed=run.seed,
+        steps=(_step(ions, grouping, limits),),
         notes=(*notes, *_mass_notes(grouping)),
     )
+
+
+def _step(ions: pd.DataFrame, grouping: Grouping, limits: dict[str, Any]) -> str:
+    start = f"The top {counted(len(ions), 'signal')} were grouped by rank correlation"
+    if ions["mz"].isna().all():
+        return f"{start} alone, as no m/z was known."
+    within = "at nominal mass" if grouping.peaks.nominal else f"within {limits['ppm']:g} ppm"
+    if limits["mz_tolerance"] is not None:
+        within = f"within {limits['mz_tolerance']:g} Da"
+    if ions["rt"].notna().any():
+        within += f" and {limits['rt_tolerance']:g} min"
+    return f"{start} and by isotope, adduct and loss rules [@enot], {within}."
 
 
 def _profile(source: Any, top: int | None) -> tuple[SignalProfile, tuple[str, ...]]:

@@ -7,7 +7,9 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
 from metabo_r.core.draws import draw_bootstrap, random_state
-from metabo_r.data.resampling import Design, codes, permutation_p_value, published_splits
+from metabo_r.data.grouping import codes
+from metabo_r.data.protocol import published_splits
+from metabo_r.data.resampling import Design, permutation_p_value
 
 SEEDS = range(12)
 
@@ -69,7 +71,7 @@ def test_subjects_that_span_batches_are_permuted_whole():
     shuffles = design.permutations(50, np.random.default_rng(0))
     assert (shuffles[:, ::2] == shuffles[:, 1::2]).all()
     assert (shuffles != design.y).any()
-    assert design.batch_splits() == {}
+    assert all(isinstance(plan, str) for plan in design.batch_splits().values())
 
 
 def test_weights_give_balanced_accuracy():
@@ -85,7 +87,8 @@ def test_guessing_the_batch_scores_a_half():
     assert balanced_accuracy_score(y, batch) == pytest.approx(0.8)
     assert design.score_weights() @ (batch == y) == pytest.approx(0.5)
     assert not Design(y, np.arange(100), y, 2).score_weights().any()
-    assert [set(batch[test]) for _, test in design.batch_splits().values()] == [{0}, {1}]
+    scored = [plan for plan in design.batch_splits().values() if not isinstance(plan, str)]
+    assert [set(batch[test]) for _, test in scored] == [{0}, {1}]
 
 
 def test_a_subject_weighs_the_same_however_often_it_is_injected():

@@ -3,12 +3,11 @@ import pytest
 from sklearn.preprocessing import scale
 
 from metabo_r import InputError, Preparation
+from metabo_r.data.resampling import Design
+from metabo_r.prepare.filters import control_failures, measured_enough, possibly_measured_enough
 from metabo_r.prepare.preparation import (
     as_preparation,
     fit_preparation,
-    measured_enough,
-    passes_controls,
-    possibly_measured_enough,
 )
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -88,8 +87,28 @@ def test_new_samples_are_prepared_one_by_one_and_stay_finite(raw):
 def test_a_feature_that_one_class_shows_is_kept():
     y, x = np.repeat([0, 1], 10), np.ones((20, 3))
     x[:10, 0], x[::2, 1], x[3:, 2] = np.nan, np.nan, np.nan
-    assert measured_enough(x, y, 0.2).tolist() == [True, False, False]
-    assert possibly_measured_enough(x, y, 0.2).tolist() == [True, True, False]
+    assert measured_enough(x, Design.independent(y), 0.2).tolist() == [True, False, False]
+    assert possibly_measured_enough(x, Design.independent(y), 0.2).tolist() == [True, True, False]
+
+
+def passes_controls(options, x, qc, blanks):
+    passes = ~control_failures(options, x, {"qc": qc, "blank": blanks}, None).astype(bool)
+    as_logs = {"qc": np.log10(qc), "blank": np.log10(blanks)}
+    assert (control_failures(options, np.log10(x), as_logs, 10).astype(bool) != passes).all()
+    return passes
+
+
+def test_a_share_given_as_a_percentage_is_refused():
+    with pytest.raises(InputError, match=r"For 20%, give 0\.2"):
+        Preparation(max_qc_rsd=20)
+
+
+@pytest.mark.parametrize("normalize", ["sum", "pqn"])
+def test_declared_logs_are_normalised_as_amounts_and_never_logged_again(raw, normalize):
+    options, usable = Preparation(normalize=normalize, log=True), np.ones(40, dtype=bool)
+    raw = raw[:59]  # an odd count has the same median on either scale
+    of_logs = fit_preparation(options, np.log10(raw), usable, log_base=10).scaled(np.log10(raw))
+    assert of_logs == pytest.approx(fit_preparation(options, raw, usable).scaled(raw))
 
 
 def test_qc_and_blank_filters():
@@ -111,7 +130,7 @@ def test_qc_and_blank_filters():
 )
 def test_bad_settings_are_named(given, words):
     with pytest.raises(InputError, match=words):
-        as_preparation(given, Preparation())
+        as_preparation(given, {})
 
 
 @pytest.mark.parametrize("level", [0.1, 0.3, 0.7, 1e5 / 3])

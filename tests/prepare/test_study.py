@@ -33,7 +33,7 @@ def test_the_published_protocol_keeps_the_order_and_says_what_it_ignores():
 def test_preparation_never_sees_the_test_rows():
     study, train = open_study(simulated(), preparation={"normalize": "pqn"}), np.arange(40)
     spoiled = replace(study, x=np.vstack([study.x[:40], np.full((20, 40), np.nan)]))
-    assert np.array_equal(*(s.prepare(train).scaled(study.x) for s in (study, spoiled)))
+    assert np.array_equal(*(s.take(train).prepare().scaled(study.x) for s in (study, spoiled)))
 
 
 def test_undeclared_injections_are_kept_together():

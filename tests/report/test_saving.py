@@ -119,12 +119,32 @@ def test_results_of_this_and_every_earlier_release_open_and_predict(results, tmp
         np.testing.assert_allclose(predictions(loaded), wanted, atol=1e-9)
 
 
+def test_every_saved_field_of_format_1_is_still_there():
+    def check(node, value):
+        if isinstance(node, dict) and node.get("type") in ("object", "dict"):
+            for name, item in node["items"].items():
+                holder = (
+                    value.decision if (node.get("name"), name) == ("Predictor", "slope") else value
+                )
+                check(item, holder[name] if node["type"] == "dict" else getattr(holder, name))
+        elif isinstance(node, dict) and node.get("type") == "table":
+            assert len(value) == node["rows"]
+            assert set(node["columns"]["values"] if node["columns"] else ()) <= set(value.columns)
+        elif not isinstance(node, dict):
+            assert value == node
+
+    for path in FROZEN.glob("0.[12].0/*.zip"):
+        check(json.loads(zipfile.ZipFile(path).read("result.json"))["result"], load_result(path))
+    panel = load_result(FROZEN / "0.2.0" / "analysis.zip").panel
+    assert panel.predictor.decision.specificity_threshold == panel.specificity_threshold
+
+
 def test_the_documented_type_names_are_those_in_use():
     for name in metabo_r.__all__:
         getattr(metabo_r, name)
     page = (Path(__file__).parents[2] / "docs" / "saved-format.md").read_text()
     documented = page.split("## Object names")[1].split("##")[0].split("`")[1::2]
-    assert set(documented) == plain._imported_types().keys() - {"Panel"}
+    assert set(documented) == plain._imported_types().keys() - {"Panel", "AnalysisParts"}
 
 
 def test_a_new_process_opens_a_result_with_nothing_else_imported(results, tmp_path):
@@ -146,7 +166,7 @@ def rewrite(path, edit):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda d: d.update(format=2, version="9.0"), r"version 9\.0 and uses format 2.*Upgrade"),
+        (lambda d: d.update(format=99, version="9.0"), r"version 9\.0 and uses format 99.*Upgrade"),
         (lambda d: d["result"].update(name="Later"), "the type 'Later'.*Upgrade"),
         (lambda d: d["result"]["items"].update(later=1), "the field 'later'.*Upgrade"),
         (lambda d: d["result"]["items"].pop("features"), "damaged"),

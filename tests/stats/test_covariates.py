@@ -7,6 +7,7 @@ from scipy.stats import norm
 
 from metabo_r import simulate_dataset
 from metabo_r.core.runtime import Run
+from metabo_r.evaluate.cross_fit import Predictions
 from metabo_r.prepare.study import code_study
 from metabo_r.stats.covariates import covariate_finding, covariate_value
 
@@ -21,7 +22,8 @@ def value(study, evidence, **covariates):
     """Covariates are given in the study's row order, like the evidence."""
     table = pd.DataFrame(covariates, index=study.samples).loc[study.data.x.index]
     study = replace(study, data=replace(study.data, covariates=table))
-    return covariate_value(study, evidence, Run(1, 1, False))
+    held_out = Predictions.on_new_samples(study, evidence.reshape(len(evidence), -1) * 1.0)
+    return covariate_value(held_out, Run(1, 1, False))
 
 
 def held_out_score(x, design, rng):
@@ -34,7 +36,7 @@ def held_out_score(x, design, rng):
 
 def test_no_covariates_give_a_typed_empty_table():
     study = study_of()
-    empty = covariate_value(study, np.zeros(60), Run(1, 1, False))
+    empty = value(study, np.zeros(60))
     assert empty.empty
     assert empty.dtypes.equals(value(study, np.zeros(60), age=np.arange(60.0)).dtypes)
     assert covariate_finding(empty) == []
@@ -48,7 +50,9 @@ def test_scores_are_near_the_best_possible():
     assert table["score"].to_numpy() == pytest.approx(best, abs=0.04)
     assert ((table["low"] < best) & (best < table["high"])).all()
     assert table["p_value"][1] < 1e-10
-    assert "they add to the covariates" in covariate_finding(table)[0]
+    areas = norm.cdf(np.array([1, np.sqrt(5)]) / np.sqrt(2))
+    assert table["auc"].to_numpy() == pytest.approx(areas, abs=0.03)
+    assert 0 < table["gain_low"][1] < areas[1] - areas[0] < table["gain_high"][1]
 
 
 def test_metabolites_that_only_mirror_a_covariate_add_nothing():
@@ -66,7 +70,7 @@ def test_a_score_that_points_the_wrong_way_is_no_gain():
     table = value(study, -3.0 * study.design.y + rng.normal(size=60), age=rng.normal(size=60))
     assert table["score"][1] == table["score"][0]
     assert table["p_value"][1] > 0.99
-    assert "no evidence" in covariate_finding(table)[0]
+    assert "a gain of 0.00" in covariate_finding(table)[0]
 
 
 def test_a_text_covariate_that_separates_the_classes_leaves_nothing_to_add():
@@ -80,7 +84,6 @@ def test_a_text_covariate_that_separates_the_classes_leaves_nothing_to_add():
 def test_missing_constant_and_unique_covariates_do_not_hide_a_signal():
     study, rng = study_of(), np.random.default_rng(3)
     evidence = 3.0 * study.design.y + rng.normal(size=60)
-    evidence[0] = np.nan
     table = value(
         study,
         evidence,

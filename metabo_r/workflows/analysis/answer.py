@@ -1,14 +1,11 @@
 """The answer of an analysis in plain words: what it prints, and what its report leads with."""
 
-from typing import TYPE_CHECKING
-
 from metabo_r.core.errors import counted, listing
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE, with_interval
 from metabo_r.stats.covariates import covariate_finding
+from metabo_r.stats.effects import tested_count
+from metabo_r.workflows.analysis.parts import AnalysisParts
 from metabo_r.workflows.benchmark.verdict import WORDING
-
-if TYPE_CHECKING:
-    from metabo_r.workflows.analysis.workflow import Analysis
 
 _HOW_MANY = {
     "multivariate": "Several. Together they predict better than any one.",
@@ -18,7 +15,7 @@ _HOW_MANY = {
 }
 
 
-def answer(analysis: "Analysis") -> dict[str, str]:
+def answer(analysis: AnalysisParts) -> dict[str, str]:
     """Replies by question. With no signal it names no feature, whatever a later test found."""
     signal, reply = _signal(analysis)
     if not signal:
@@ -34,11 +31,11 @@ def answer(analysis: "Analysis") -> dict[str, str]:
     return {question: reply for question, reply in replies.items() if reply}
 
 
-def has_signal(analysis: "Analysis") -> bool:
+def has_signal(analysis: AnalysisParts) -> bool:
     return _signal(analysis)[0]
 
 
-def _signal(analysis: "Analysis") -> tuple[bool, str]:
+def _signal(analysis: AnalysisParts) -> tuple[bool, str]:
     """One test decides, fixed in advance: the best of several would claim too much."""
     if analysis.benchmark and analysis.benchmark.p_value is None:
         found = analysis.benchmark.verdict != "none"
@@ -60,7 +57,7 @@ def _signal(analysis: "Analysis") -> tuple[bool, str]:
     return False, "No. There is no evidence that any pair of classes differs."
 
 
-def _meaning_of_none(analysis: "Analysis") -> str:
+def _meaning_of_none(analysis: AnalysisParts) -> str:
     forest, minimal = analysis.forest, analysis.minimal_panel
     leads = {
         "the forest": forest and (forest.p_value <= SIGNIFICANCE),
@@ -80,7 +77,7 @@ def _meaning_of_none(analysis: "Analysis") -> str:
     return reply
 
 
-def _differing_pairs(analysis: "Analysis") -> list[str] | None:
+def _differing_pairs(analysis: AnalysisParts) -> list[str] | None:
     """By the widest test of pairs that ran; None if none did."""
     if analysis.margin_map:
         pairs = analysis.margin_map.pairs
@@ -93,7 +90,7 @@ def _differing_pairs(analysis: "Analysis") -> list[str] | None:
     return list((pairs["b"] + " against " + pairs["a"])[pairs["significant"]])
 
 
-def _which_classes(analysis: "Analysis") -> str:
+def _which_classes(analysis: AnalysisParts) -> str:
     if not analysis.margin_map:
         return ""
     pairs = analysis.margin_map.pairs.sort_values("margin", ascending=False)
@@ -107,7 +104,7 @@ def _which_classes(analysis: "Analysis") -> str:
     return reply if differs.all() else f"{reply} Not told apart: {listing(names[~differs], 5)}."
 
 
-def _how_many(analysis: "Analysis") -> str:
+def _how_many(analysis: AnalysisParts) -> str:
     if benchmark := analysis.benchmark:
         single = with_interval(benchmark.univariate_score, benchmark.univariate_interval)
         model = with_interval(benchmark.multivariate_score, benchmark.multivariate_interval)
@@ -121,7 +118,7 @@ def _how_many(analysis: "Analysis") -> str:
     )
 
 
-def _significant_features(analysis: "Analysis") -> tuple[list[str], str]:
+def _significant_features(analysis: AnalysisParts) -> tuple[list[str], str]:
     """The features that pass a test of their own, best first, and the name of that test."""
     for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel):
         if part:
@@ -137,14 +134,16 @@ def _significant_features(analysis: "Analysis") -> tuple[list[str], str]:
     return [], ""
 
 
-def _which_features(analysis: "Analysis") -> str:
+def _which_features(analysis: AnalysisParts) -> str:
     names, test = _significant_features(analysis)
     if not test:
         return ""
     if not names:
         return "No single feature stands out from noise: the signal is spread thinly."
+    part = analysis.benchmark or analysis.panel or analysis.minimal_panel or analysis.forest
+    assert part
     reply = (
-        f"{len(names):,} of {counted(analysis.data.x.shape[1], 'feature')} "
+        f"{len(names):,} of {tested_count(part.features)} "
         f"{'is' if len(names) == 1 else 'are'} significant {test}: {listing(names, 5)}."
     )
     if analysis.ions and analysis.ions.p_value <= SIGNIFICANCE:
@@ -156,7 +155,7 @@ def _which_features(analysis: "Analysis") -> str:
     return reply
 
 
-def _which_panel(analysis: "Analysis") -> str:
+def _which_panel(analysis: AnalysisParts) -> str:
     panel, minimal, said = analysis.panel, analysis.minimal_panel, []
     if panel and panel.panel:
         said.append(f"A search over resamples most often gives {listing(panel.panel, 20)}.")
@@ -170,7 +169,7 @@ def _which_panel(analysis: "Analysis") -> str:
     return " ".join(said) or (tried.why_no_predictor() if tried else "")
 
 
-def _how_sure(analysis: "Analysis") -> str:
+def _how_sure(analysis: AnalysisParts) -> str:
     named = {"first panel": analysis.panel, "second panel": analysis.minimal_panel}
     panels = {name: part for name, part in named.items() if part and part.panel}
     if len({frozenset(part.panel) for part in panels.values()}) == 1:

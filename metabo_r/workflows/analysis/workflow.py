@@ -9,27 +9,29 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.multitest import fdrcorrection
 
-from metabo_r.core.errors import InputError, check_choice, check_count, listing
-from metabo_r.core.results import FALSE_DISCOVERY_RATE, Result, table
+from metabo_r.core.errors import InputError, check_choice, check_count, counted, listing
+from metabo_r.core.results import FALSE_DISCOVERY_RATE, table
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
-from metabo_r.evaluate.sharing import sharing_work
+from metabo_r.data.protocol import ProtocolName
+from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.io.conversion import as_dataset
-from metabo_r.models.catalogue import Models, resolve_models
+from metabo_r.ions.groups import SIGNS
+from metabo_r.models.catalogue import Engine, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Protocol, Study, open_study
-from metabo_r.stats.design_check import DesignCheck, check_design
+from metabo_r.prepare.study import Study, open_study
+from metabo_r.stats.design_check import check_design
 from metabo_r.workflows.analysis.answer import answer
+from metabo_r.workflows.analysis.parts import AnalysisParts
 from metabo_r.workflows.benchmark.result import BenchmarkResult
 from metabo_r.workflows.benchmark.splits import outer_splits
 from metabo_r.workflows.benchmark.workflow import benchmark_models
-from metabo_r.workflows.forest.margin_map import MarginMap, margin_map
-from metabo_r.workflows.forest.result import ForestResult
-from metabo_r.workflows.forest.shared import SharedSignals, shared_signals
+from metabo_r.workflows.forest.held_out import set_aside
+from metabo_r.workflows.forest.margin_map import margin_map
+from metabo_r.workflows.forest.shared import shared_signals
 from metabo_r.workflows.forest.significance import forest_significance
-from metabo_r.workflows.ions import IonGroups, group_ions
+from metabo_r.workflows.ions import group_ions
 from metabo_r.workflows.panel.minimal import minimal_panel
-from metabo_r.workflows.panel.results import MinimalPanelResult, PanelResult
 from metabo_r.workflows.panel.selection import select_panel
 
 WORKFLOWS = (
@@ -50,26 +52,8 @@ _MOST_SHARED_PAIRS = 15
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Analysis(Result):
+class Analysis(AnalysisParts):
     """What `analyze` found; its documentation lists the fields."""
-
-    data: Dataset
-    design: DesignCheck
-    benchmark: BenchmarkResult | None = None
-    forest: ForestResult | None = None
-    ions: IonGroups | None = None
-    panel: PanelResult | None = None
-    minimal_panel: MinimalPanelResult | None = None
-    margin_map: MarginMap | None = None
-    shared_signals: SharedSignals | None = None
-    pairs: pd.DataFrame
-    tasks: dict[str, BenchmarkResult]
-
-    def predicting_part(self) -> Result:
-        """What `predict` and `validate_panel` apply: the first of these that ran."""
-        if part := self.panel or self.minimal_panel or self.benchmark:
-            return part
-        raise InputError("This analysis holds no model to apply. Run it with the panel workflow.")
 
     def findings(self) -> list[str]:
         return [
@@ -82,14 +66,19 @@ class Analysis(Result):
 def analyze(
     data: Dataset,
     *,
-    protocol: Protocol = "nested",
+    protocol: ProtocolName = "nested",
     workflows: str | Sequence[str] | None = None,
     models: Models = None,
+    engine: Engine = "fast",
     splits: int = 8,
     trials: int = 50,
     trees: int = 1000,
     permutations: int = 2000,
     repeats: int = 1000,
+    specificity: float = 0.9,
+    prevalence: float | None = None,
+    polarity: str | None = None,
+    test: Dataset | str | None = None,
     preparation: PreparationLike = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -109,13 +98,15 @@ def analyze(
     workflows
         Some of ``"benchmark"``, ``"forest"``, ``"ions"`` (which brings the forest), ``"panel"``,
         ``"minimal_panel"``, ``"margin_map"`` and ``"shared_signals"``; by default all that apply.
-    models, splits, trials
+    models, engine, splits, trials
         As in `benchmark_models`.
     trees, permutations
         As in `forest_significance`. The other permutation tests take their own default number of
         shuffles, or ``permutations`` if that is fewer.
-    repeats
+    repeats, specificity, prevalence
         As in `select_panel`.
+    polarity, test
+        As in `forest_significance`.
     preparation
         A `Preparation`, or a dict of its fields.
     seed, jobs, progress
@@ -133,10 +124,14 @@ def analyze(
     """
     run = Run(seed, jobs, progress)
     study = open_study(data, protocol=protocol, preparation=preparation)
-    names = tuple(learner.name for learner in resolve_models(models, study.published))
+    names = tuple(learner.name for learner in resolve_models(models, engine=engine))
     splits, trials = check_count("splits", splits, 2), check_count("trials", trials)
     trees, repeats = check_count("trees", trees), check_count("repeats", repeats)
     permutations = check_count("permutations", permutations, 19)
+    use = vars(IntendedUse.checked(specificity, prevalence, len(data.classes)))
+    if polarity is not None:
+        check_choice("polarity", polarity, SIGNS)
+    set_aside(study, test)
     chosen, notes = _chosen_workflows(workflows, study)
     many = len(data.classes) > 2
     pairs: dict[str, Dataset] = {}
@@ -151,54 +146,67 @@ def analyze(
     tested: dict[str, Any] = {
         "splits": splits,
         "permutations": min(permutations, _SIGNAL_PERMUTATIONS),
+        **use,
     }
-    tuned: dict[str, Any] = tested | {"models": models, "trials": trials}
+    tuned: dict[str, Any] = tested | {"models": models, "engine": engine, "trials": trials}
     paired: dict[str, Any] = shared | {
         "trees": trees,
         "permutations": min(permutations, _PAIR_PERMUTATIONS),
     }
     parts: dict[str, Any] = {"design": check_design(data)}
-    with sharing_work():
-        if "benchmark" in chosen and not many:
-            parts["benchmark"] = benchmark_models(data, **tuned, **shared)
-        if "minimal_panel" in chosen:
-            parts["minimal_panel"] = minimal_panel(
-                data, preparation=preparation, **tuned, **running
-            )
-        if "panel" in chosen:
-            parts["panel"] = select_panel(data, repeats=repeats, **tested, **shared)
+    opened: Any = study  # in place of the data, so that the parts share their work
+    if "benchmark" in chosen and not many:
+        parts["benchmark"] = benchmark_models(opened, **tuned, **shared)
+    if "minimal_panel" in chosen:
+        parts["minimal_panel"] = minimal_panel(opened, **tuned, **running)
+    if "panel" in chosen:
+        parts["panel"] = select_panel(opened, repeats=repeats, **tested, **shared)
     if "forest" in chosen:
         parts["forest"] = forest_significance(
-            data, trees=trees, permutations=permutations, **shared
+            opened, trees=trees, permutations=permutations, test=test, polarity=polarity, **shared
         )
     if "ions" in chosen:
         parts["ions"] = group_ions(parts["forest"], **running)
     if "margin_map" in chosen:
-        parts["margin_map"] = margin_map(data, **paired)
+        parts["margin_map"] = margin_map(opened, **paired)
     if "shared_signals" in chosen:
         reference = None
         if len(_class_pairs(study)) > _MOST_SHARED_PAIRS:
             reference = data.classes[0]
             notes.append(f"Shared signals compare each class with the first, {reference!r}.")
-        parts["shared_signals"] = shared_signals(data, reference=reference, **paired)
+        parts["shared_signals"] = shared_signals(opened, reference=reference, **paired)
     tasks = {name: benchmark_models(pair, **tuned, **shared) for name, pair in pairs.items()}
-    return Analysis(
-        data=data,
-        pairs=_pair_table(tasks),
-        tasks=tasks,
-        **parts,
-        **study.result_fields(
-            run.seed,
-            *notes,
-            workflows=chosen,
-            models=names,
-            splits=splits,
-            trials=trials,
-            trees=trees,
-            permutations=permutations,
-            repeats=repeats,
-        ),
+    fields = study.result_fields(
+        run.seed,
+        *notes,
+        workflows=chosen,
+        models=names,
+        engine=engine,
+        splits=splits,
+        trials=trials,
+        trees=trees,
+        permutations=permutations,
+        repeats=repeats,
+        polarity=polarity,
+        **use,
     )
+    steps = [*fields["steps"], *(step for part in parts.values() for step in part.steps)]
+    fields["steps"] = tuple(dict.fromkeys([*steps, *_task_steps(tasks)]))
+    return Analysis(data=data, pairs=_pair_table(tasks), tasks=tasks, **parts, **fields)
+
+
+def _task_steps(tasks: dict[str, BenchmarkResult]) -> list[str]:
+    """The pair with the most folds speaks for all."""
+    if not tasks:
+        return []
+    first = max(tasks.values(), key=lambda task: task.settings["splits"])
+    adjusted = ", with Benjamini-Hochberg adjustment across them" * (first.p_value is not None)
+    fewer = {task.settings["splits"] for task in tasks.values()} != {first.settings["splits"]}
+    return [
+        f"Single features and models were compared for each of {counted(len(tasks), 'pair')} of "
+        f"classes{adjusted}{', with fewer folds where a class is small' * fewer}.",
+        *first.own_steps(),
+    ]
 
 
 def _class_pairs(study: Study) -> list[tuple[int, int]]:
@@ -210,7 +218,7 @@ def _chosen_workflows(workflows: Any, study: Study) -> tuple[tuple[str, ...], li
     classes, obstacles = study.data.classes, {}
     if len(classes) > 2:
         obstacles["minimal_panel"] = "it compares two classes; pick them with classes="
-    elif study.published:
+    elif not study.protocol.nested:
         obstacles["minimal_panel"] = "it has no published protocol"
     by_pair = ("margin_map", "shared_signals")
     for pair in _class_pairs(study):
@@ -253,7 +261,7 @@ def _pair_datasets(study: Study, splits: int, run: Run) -> tuple[dict[str, Datas
         name = f"{case} against {control}"
         try:
             pair = as_dataset(study.data, classes=[control, case])
-            opened = open_study(pair, protocol=study.protocol, preparation=study.preparation)
+            opened = open_study(pair, protocol=study.protocol.name, preparation=study.preparation)
             outer_splits(opened, splits, run)
         except InputError as error:
             notes.append(f"{name} was not benchmarked. {error}")

@@ -1,6 +1,5 @@
 """What the tuned models rely on: rankings, co-occurring features, rules, and deletion."""
 
-from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -9,33 +8,36 @@ from scipy.stats import rankdata
 
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Run
-from metabo_r.evaluate.tuning import Part, SplitFit, quiet_fitting
+from metabo_r.evaluate.cross_fit import Predictions, Variants, cross_fit_each
+from metabo_r.evaluate.tuning import Tuned, champions, quiet_fitting
 from metabo_r.models.kernels.nodes import LEAF
 from metabo_r.models.portable import TreeModel
 from metabo_r.models.scm import rules_in_words, rules_of
 from metabo_r.prepare.study import Study
-from metabo_r.workflows.benchmark.splits import OuterSplits
 
 _RANKED_PER_MODEL = 100
 _MOST_USED = 60  # features searched for pairs and triplets
 _LISTED_GROUPS = 20
 
 
-def importance_shares(study: Study, split: SplitFit) -> np.ndarray:
+def importance_shares(study: Study, tuned: dict[str, Predictions[Tuned]], split: int) -> np.ndarray:
     """Models by all features: each model's importance, adding up to 1 (or 0 if it has none)."""
-    shares, kept = np.zeros((len(split.fits), study.x.shape[1])), split.preparation.kept
-    for share, fit in zip(shares, split.fits.values(), strict=True):
+    shares = np.zeros((len(tuned), study.x.shape[1]))
+    for share, fit in zip(shares, (own.fits[split] for own in tuned.values()), strict=True):
         importance = np.maximum(fit.importance, 0)
-        share[kept] = importance / (importance.sum() or 1)
+        share[fit.preparation.kept] = importance / (importance.sum() or 1)
     return shares
 
 
-def rankings(study: Study, fits: Sequence[SplitFit]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def rankings(
+    study: Study, tuned: dict[str, Predictions[Tuned]]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each model's leading features over the splits, and the consensus of the models."""
-    shares = np.mean([importance_shares(study, split) for split in fits], axis=0)
+    splits = range(len(next(iter(tuned.values())).splits))
+    shares = np.mean([importance_shares(study, tuned, split) for split in splits], axis=0)
     rows = [
         (name, study.features[column], share[column], rank)
-        for name, share in zip(fits[0].fits, shares, strict=True)
+        for name, share in zip(tuned, shares, strict=True)
         for rank, column in enumerate(np.argsort(-share, kind="stable")[:_RANKED_PER_MODEL], 1)
         if share[column] > 0
     ]
@@ -50,14 +52,13 @@ def rankings(study: Study, fits: Sequence[SplitFit]) -> tuple[pd.DataFrame, pd.D
     return table(rows, model=str, feature=str, importance=float, rank=int), consensus
 
 
-def cooccurrence(study: Study, fits: Sequence[SplitFit]) -> pd.DataFrame:
+def cooccurrence(study: Study, forests: Predictions[Tuned] | None) -> pd.DataFrame:
     """The pairs and triplets that most trees of the tuned forests use, on average per forest."""
-    trees = []
-    for split in fits:
-        model = split.fits["forest"].model if "forest" in split.fits else None
-        if isinstance(model, TreeModel):
+    trees, fits = [], forests.fits if forests else ()
+    for fit in fits:
+        if isinstance(model := fit.model, TreeModel):
             for features in np.split(model.feature, model.starts[1:-1]):
-                trees.append(split.preparation.kept[np.unique(features[features != LEAF])])
+                trees.append(fit.preparation.kept[np.unique(features[features != LEAF])])
     rows = []
     if trees:
         usage = np.bincount(np.concatenate(trees), minlength=study.x.shape[1])
@@ -78,11 +79,11 @@ def cooccurrence(study: Study, fits: Sequence[SplitFit]) -> pd.DataFrame:
     )
 
 
-def scm_rules(study: Study, final: SplitFit | None) -> tuple[pd.DataFrame, str]:
+def scm_rules(study: Study, final: Tuned | None) -> tuple[pd.DataFrame, str]:
     """The rules of the machine tuned on all samples, as a table and as a sentence."""
     rules, model_type = [], "conjunction"
-    if final and "scm" in final.fits and isinstance(model := final.fits["scm"].model, TreeModel):
-        model_type, names = final.fits["scm"].settings["model_type"], study.features
+    if final and isinstance(model := final.model, TreeModel):
+        model_type, names = final.settings["model_type"], study.features
         rules = [
             (names[final.preparation.kept[column]], operator, threshold)
             for column, operator, threshold in rules_of(model, model_type)
@@ -94,29 +95,34 @@ def scm_rules(study: Study, final: SplitFit | None) -> tuple[pd.DataFrame, str]:
     )
 
 
-def deletion_curve(outer: OuterSplits, fits: Sequence[SplitFit], run: Run) -> pd.DataFrame:
+def deletion_curve(study: Study, tuned: dict[str, Predictions[Tuned]], run: Run) -> pd.DataFrame:
     """The champions' score as the features that their own training part ranks first are removed."""
-    study, available = outer.study, min(len(split.preparation.kept) for split in fits)
-    counts = [2**power for power in range(11) if 2**power < available]
+    best = champions(tuned)
+    counts = [2**power for power in range(11)]
 
-    def decisions(number: int) -> list[np.ndarray]:
-        split, rng = fits[number], run.rng("deletion", number)
-        consensus = importance_shares(study, split).mean(axis=0)[split.preparation.kept]
-        ranked, champion = np.argsort(-consensus, kind="stable"), split.champion
-        found = [champion.decision]
-        for count in counts:
-            remaining = split.preparation.restricted(np.sort(ranked[count:]))
-            part = Part(study, (split.train, split.test), remaining)
+    def refit(training: Study, number: int) -> Variants:
+        champion, rng, fits = best.fits[number], run.rng("deletion", number), []
+        consensus = importance_shares(study, tuned, number).mean(axis=0)
+        ranked = np.argsort(-consensus[champion.preparation.kept], kind="stable")
+        for count in (count for count in counts if count < len(ranked)):
+            remaining = champion.preparation.restricted(np.sort(ranked[count:]))
             try:
-                found.append(part.fit(champion.learner, champion.settings, rng)[1])
+                fits.append(champion.refitted(training, remaining, rng))
             except ValueError:  # a user's own model may need more features than are left
                 break
-        return found
+        return Variants(fits)
 
     with quiet_fitting():
-        per_split = run.map(decisions, range(len(fits)), "Deleting features")
-    rows = []
-    for count, found in zip([0, *counts], zip(*per_split, strict=False), strict=False):
-        correct = outer.correct(found)
-        rows.append((count, outer.score(correct), *(outer.interval(correct) or (np.nan, np.nan))))
+        [deleted] = cross_fit_each(
+            [refit],
+            study,
+            best.splits,
+            run,
+            "Deleting features",
+            averaged=best.averaged,
+            keep=lambda _: Variants([]),
+        )
+    rows = [(0, *best.estimate)]
+    for step, count in enumerate(counts[: min(map(len, deleted.answers))]):
+        rows.append((count, *deleted.of_variants([step] * len(best.splits)).estimate))
     return table(rows, removed=int, score=float, low=float, high=float)

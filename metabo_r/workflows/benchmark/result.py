@@ -1,13 +1,16 @@
 """The result of `benchmark_models`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import dropwhile
 
 import pandas as pd
 
 from metabo_r.core.errors import listing
 from metabo_r.core.results import Result, with_interval
+from metabo_r.evaluate.batches import batch_findings
+from metabo_r.evaluate.metrics import performance_findings
+from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
-from metabo_r.models.portable import Predictor
 from metabo_r.stats.covariates import covariate_finding
 from metabo_r.workflows.benchmark.screening import feature_findings
 from metabo_r.workflows.benchmark.verdict import WORDING, Verdict
@@ -31,6 +34,8 @@ class BenchmarkResult(Result):
         Of the best model, tuned and chosen in training.
     difference, difference_interval
         Multivariate minus univariate.
+    metrics, roc
+        Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
     models
         Best first: ``model``, ``score``, ``low``, ``high``, ``inner_score`` (within training, and
         optimistic) and ``times_chosen``. The top score is the best of many, so it overstates.
@@ -44,7 +49,8 @@ class BenchmarkResult(Result):
         Per ``sample``: its ``class``, and the ``prediction`` and ``probability`` of the champion
         that did not train on it.
     batches
-        Per ``batch``: ``samples``, and both scores with that batch left out of all training.
+        Per ``batch``: ``samples``, both scores with that batch left out of all training, or
+        the ``reason`` why it cannot be scored.
     covariates
         How well the covariates predict alone and with the metabolites.
     rankings
@@ -72,6 +78,8 @@ class BenchmarkResult(Result):
     multivariate_interval: Interval | None
     difference: float
     difference_interval: Interval | None
+    metrics: pd.DataFrame = field(default_factory=pd.DataFrame)
+    roc: pd.DataFrame = field(default_factory=pd.DataFrame)
     models: pd.DataFrame
     features: pd.DataFrame
     noise_range: Interval
@@ -87,6 +95,10 @@ class BenchmarkResult(Result):
     deletion: pd.DataFrame
     champion: str
     predictor: Predictor | None
+
+    def own_steps(self) -> list[str]:
+        """The steps after those on this study's samples and their preparation."""
+        return list(dropwhile(lambda step: "[@godon]" not in step, self.steps))
 
     def why_no_predictor(self) -> str:
         return (
@@ -107,13 +119,9 @@ class BenchmarkResult(Result):
             f"  difference           {with_interval(self.difference, self.difference_interval)}",
         ]
         if self.verdict != "none":
+            lines += performance_findings(self.metrics, self.settings) if len(self.metrics) else []
             leaders = listing(self.consensus["feature"].head(5))
             lines += [f"The champion is {self.champion}. The models lean most on {leaders}."]
             lines += feature_findings(self.features)
-        if len(self.batches):
-            left_out = self.batches["multivariate_score"]
-            lines.append(
-                f"On a batch left out of training, the best model scores {left_out.mean():.2f} "
-                f"({left_out.min():.2f} to {left_out.max():.2f} over {len(left_out)})."
-            )
+        lines += batch_findings(self.batches, "multivariate_score", "the best model scores")
         return [*lines, *covariate_finding(self.covariates)]

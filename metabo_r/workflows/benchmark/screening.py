@@ -9,13 +9,15 @@ from metabo_r.core.errors import counted, listing
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, Result, with_interval
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
+from metabo_r.data.protocol import ProtocolName
 from metabo_r.data.resampling import Split
+from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.scoring import Interval, difference_limits
-from metabo_r.models.stumps import Stumps
+from metabo_r.models.stumps import FittedStumps, Stumps
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Protocol, Study, open_study
-from metabo_r.stats.effects import feature_effects
-from metabo_r.workflows.benchmark.splits import OuterSplits, outer_splits
+from metabo_r.prepare.study import Study, open_study
+from metabo_r.stats.effects import feature_effects, rank_test_step, tested_count
+from metabo_r.workflows.benchmark.splits import outer_splits
 
 _NOISE_SHUFFLES = 40
 
@@ -33,7 +35,7 @@ class ScreenResult(Result):
         score = with_interval(self.univariate_score, self.univariate_interval)
         return [
             f"Single features, {self.comparison()}: {significant or 'none'} of "
-            f"{len(self.features):,} differ at a false discovery rate of 5%.",
+            f"{tested_count(self.features)} differ at a false discovery rate of 5%.",
             f"Balanced accuracy of the best single feature: {score}.",
             *feature_findings(self.features),
         ]
@@ -42,7 +44,7 @@ class ScreenResult(Result):
 def screen_features(
     data: Dataset,
     *,
-    protocol: Protocol = "nested",
+    protocol: ProtocolName = "nested",
     splits: int = 8,
     preparation: PreparationLike = None,
     seed: int | None = None,
@@ -72,21 +74,32 @@ def screen_features(
         ``univariate_interval``; and ``features``, best first, with ``feature``, ``score``,
         ``effect_size``, ``log2_fold_change``, the rank test's ``p_value`` and ``q_value``,
         ``times_chosen`` (splits whose training part picked it), ``as_good_as_best`` (significant,
-        and not clearly below the top score) and ``separates`` (the classes do not overlap).
+        and not clearly below the top score) and ``separates`` (the classes do not overlap). A
+        feature that preparation drops has no figures, and the reason in ``dropped``.
         The top ``score`` is the best of many, so it overstates; quote ``univariate_score``.
     """
     run = Run(seed, jobs, progress)
     study = open_study(
         data, protocol=protocol, preparation=preparation, two_classes_for="screen_features"
     )
-    outer = outer_splits(study, splits, run)
-    screen = screen_splits(outer, Stumps(study), run)
+    outer, notes = outer_splits(study, splits, run)
+    features, best, _ = screen_splits(study, outer, Stumps(study), run)
+    steps = screen_steps(study, outer)
     return ScreenResult(
-        univariate_score=screen.score,
-        univariate_interval=outer.interval(screen.correct),
-        features=screen.features,
-        **study.result_fields(run.seed, *outer.notes, splits=len(outer.splits)),
+        univariate_score=best.score,
+        univariate_interval=best.interval,
+        features=features,
+        **study.result_fields(run.seed, *notes, steps=steps, splits=len(outer)),
     )
+
+
+def screen_steps(study: Study, splits: list[Split]) -> list[str]:
+    picked = "within each training part" if study.protocol.nested else "on test scores"
+    return [
+        "Each feature was scored by the balanced accuracy of a single threshold over "
+        f"{study.protocol.splits_in_words(len(splits))}, the best being picked {picked} [@godon].",
+        rank_test_step(study.design),
+    ]
 
 
 def feature_findings(features: pd.DataFrame) -> list[str]:
@@ -102,57 +115,47 @@ def feature_findings(features: pd.DataFrame) -> list[str]:
     return lines
 
 
-@dataclass(frozen=True, eq=False)
-class Screen:
-    features: pd.DataFrame
-    chosen: list[int]  # per split, the column that stands for single features
-    correct: list[np.ndarray]  # per split, its right answers
-    score: float
-
-
-def screen_splits(outer: OuterSplits, stumps: Stumps, run: Run) -> Screen:
-    study, y = outer.study, outer.study.design.y
-    found = run.map(stumps.answers, outer.splits, "Single features")
-    correct = [
-        answers == y[test, None]
-        for (answers, _), (_, test) in zip(found, outer.splits, strict=True)
-    ]
-    scores, chosen = outer.score(correct), [column for _, column in found]
+def screen_splits(
+    study: Study, splits: list[Split], stumps: Stumps, run: Run
+) -> tuple[pd.DataFrame, Predictions[FittedStumps], list[int]]:
+    """The table of features; the answers of the one that stands for them, and its columns."""
+    nested = study.protocol.nested
+    every = cross_fit(stumps.fit, study, splits, run, "Single features", averaged=not nested)
     table = feature_effects(study)
+    scores = np.where(table["dropped"].isna(), every.variant_scores, np.nan)
     significant = table["q_value"].to_numpy() <= FALSE_DISCOVERY_RATE
-    if study.published:
-        scores[np.setdiff1d(range(len(scores)), study.blind_preparation.kept)] = np.nan
-        chosen = [int(np.nanargmax(scores))] * len(chosen)
-        close = scores >= np.nanmax(scores) - 0.02
-    else:
-        pooled, close = outer.pooled(correct), np.zeros(len(scores), dtype=bool)
-        top = pooled[:, np.argmax(scores)]
-        close[significant] = difference_limits(study.design, top, pooled[:, significant], 1)[0] <= 0
+    top = int(np.argmax(np.nan_to_num(scores).round(12)))
+    chosen = [fit.chosen if nested else top for fit in every.fits]
+    close = scores >= scores[top] - 0.02
+    if nested:
+        rivals = every.credit[significant].T
+        close[significant] = difference_limits(study.design, every.credit[top], rivals, 1)[0] <= 0
     table.insert(1, "score", scores)
     table["times_chosen"] = np.bincount(chosen, minlength=len(table))
     table["as_good_as_best"] = close & significant
     table["separates"] = _separates(study)
+    table["dropped"] = table.pop("dropped")
     order = np.lexsort((table["p_value"], -np.nan_to_num(scores).round(12)))
-    champion = [right[:, column] for right, column in zip(correct, chosen, strict=True)]
-    features = table.iloc[order].reset_index(drop=True)
-    return Screen(features, chosen, champion, float(outer.score(champion)))
+    return table.iloc[order].reset_index(drop=True), every.of_variants(chosen), chosen
 
 
-def noise_range(outer: OuterSplits, stumps: Stumps, run: Run) -> Interval:
+def noise_range(study: Study, count: int, stumps: Stumps, run: Run) -> Interval:
     """Where the top single-feature score falls in 95% of label shuffles."""
-    study, design = outer.study, outer.study.design
-    preparation = study.blind_preparation
+    design, preparation = study.design, study.blind_preparation
     shuffles = design.permutations(_NOISE_SHUFFLES, run.rng("noise range"))
+    weights = [design.score_weights(y) for y in shuffles]
 
     def scores(split: Split) -> np.ndarray:
-        (train, test), fit, gained = split, stumps.fitter(preparation, split), []
-        part = design.take(train)
-        for y in shuffles:
-            called = fit(y[train], part.relabel(y[train]).training_weights())[1]
-            gained.append(design.score_weights(y)[test] @ (called == y[test, None]))
+        """Summed as they come: all the answers of 40 shuffles would be 40 tables."""
+        (train, test), training = split, study.take(split[0])
+        fit, tested = stumps.fitter(training, preparation), preparation.filled(study.x[test])
+        gained = []
+        for y, own in zip(shuffles, weights, strict=True):
+            fitted = fit(y[train], training.design.relabel(y[train]).training_weights())
+            gained.append(own[test] @ (fitted.called(tested) == y[test, None]))
         return np.array(gained)
 
-    folds = design.folds(len(outer.splits), run.rng("outer folds"))
+    folds = design.folds(count, run.rng("outer folds"))
     with run.stream(scores, folds, "Single features on shuffled labels") as gains:
         best = np.max(sum(gains), axis=1)
     low, high = np.quantile(best, [0.025, 0.975])

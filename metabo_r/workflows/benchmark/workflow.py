@@ -10,18 +10,23 @@ from metabo_r.core.errors import check_count
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
-from metabo_r.evaluate.scoring import balanced_score, difference_interval
-from metabo_r.evaluate.tuning import Fit, SplitFit, fit_splits, tune_outer_folds
-from metabo_r.models.catalogue import Learner, Models, resolve_models
+from metabo_r.data.protocol import ProtocolName
+from metabo_r.data.resampling import Split
+from metabo_r.evaluate.batches import batch_table
+from metabo_r.evaluate.cross_fit import Predictions, cross_fit
+from metabo_r.evaluate.metrics import IntendedUse, Metrics
+from metabo_r.evaluate.scoring import difference_interval
+from metabo_r.evaluate.tuning import Tuned, champions, tune_models, tune_on_all, tuning_step
+from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
 from metabo_r.models.stumps import Stumps
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Protocol, Study, open_study
-from metabo_r.stats.covariates import covariate_value
-from metabo_r.stats.signal_test import signal_p_value
+from metabo_r.prepare.study import Study, open_study
+from metabo_r.stats.covariates import covariate_steps, covariate_value
+from metabo_r.stats.signal_test import signal_p_value, signal_step
 from metabo_r.workflows.benchmark import explanation
 from metabo_r.workflows.benchmark.result import BenchmarkResult
-from metabo_r.workflows.benchmark.screening import Screen, noise_range, screen_splits
-from metabo_r.workflows.benchmark.splits import OuterSplits, outer_splits
+from metabo_r.workflows.benchmark.screening import noise_range, screen_splits, screen_steps
+from metabo_r.workflows.benchmark.splits import outer_splits
 from metabo_r.workflows.benchmark.verdict import nested_verdict, published_verdict
 
 
@@ -29,10 +34,13 @@ def benchmark_models(
     data: Dataset,
     *,
     models: Models = None,
-    protocol: Protocol = "nested",
+    engine: Engine = "fast",
+    protocol: ProtocolName = "nested",
     splits: int = 8,
     trials: int = 50,
     permutations: int = 499,
+    specificity: float = 0.9,
+    prevalence: float | None = None,
     preparation: PreparationLike = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -50,6 +58,9 @@ def benchmark_models(
         ``"scm_boost"`` and ``"xgboost"``; by default all. A mapping ``{name: (estimator, space)}``
         adds scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it
         in a list to add them to the names in that list instead.
+    engine
+        ``"fast"`` fits and tunes the models with our own kernels. ``"reference"`` uses
+        scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.
     protocol
         ``"nested"`` picks the feature and the model inside each training part. ``"published"``
         repeats the benchmark paper, which picks both on the test scores and so is optimistic.
@@ -59,6 +70,8 @@ def benchmark_models(
         Settings that the Bayesian search tries, per model and split.
     permutations
         Label shuffles in the test for any signal.
+    specificity, prevalence
+        As in `select_panel`.
     preparation
         A `Preparation`, or a dict of its fields.
     seed, jobs, progress
@@ -74,95 +87,91 @@ def benchmark_models(
     study = open_study(
         data, protocol=protocol, preparation=preparation, two_classes_for="benchmark_models"
     )
-    learners = resolve_models(models, study.published)
-    trials, permutations = (
-        check_count("trials", trials),
-        check_count("permutations", permutations, 19),
-    )
-    outer = outer_splits(study, splits, run)
+    nested = study.protocol.nested
+    learners = resolve_models(models, not nested, engine)
+    trials = check_count("trials", trials)
+    permutations = check_count("permutations", permutations, 19)
+    use = IntendedUse.checked(specificity, prevalence, 2)
+    outer, notes = outer_splits(study, splits, run)
 
     stumps = Stumps(study)
-    screen = screen_splits(outer, stumps, run)
-    fits = tune_outer_folds(study, learners, outer.splits, trials, run)
-    scores = _model_scores(outer, fits)
-    if study.published:
-        champion = scores["model"].iloc[0]
-        chosen = [split.fits[champion] for split in fits]
-    else:
-        champion = max(fits[0].fits, key=scores.set_index("model")["inner_score"].round(12).get)
-        chosen = [split.champion for split in fits]
-    scores["times_chosen"] = [
-        sum(fit.learner.name == name for fit in chosen) for name in scores["model"]
-    ]
-    correct = outer.correct([fit.decision for fit in chosen])
-    multivariate_score = float(outer.score(correct))
-
-    if study.published:
-        p_value, gain, log_odds = None, None, np.zeros(0)
-        verdict = published_verdict(screen.score, multivariate_score)
-    else:
-        p_value = signal_p_value(study, run, permutations)
-        pooled = outer.pooled(correct), outer.pooled(screen.correct)
-        gain = difference_interval(study.design, *pooled, outer.inflation)
+    features, single, columns = screen_splits(study, outer, stumps, run)
+    tuned = tune_models(study, learners, outer, trials, run)
+    scores = _model_scores(tuned)
+    steps = [*screen_steps(study, outer), tuning_step(learners, trials)]
+    if nested:
+        champion = max(tuned, key=scores.set_index("model")["inner_score"].round(12).get)
+        best, p_value = champions(tuned), signal_p_value(study, run, permutations)
+        gain = difference_interval(study.design, best.credit, single.credit, best.inflation)
         verdict = nested_verdict(p_value, gain)
-        log_odds = outer.pooled([fit.slope * fit.decision for fit in chosen])
+        steps += ["The best model was picked there too; the 95% intervals allow for refitting."]
+        steps += [signal_step(permutations), *covariate_steps(study)]
+    else:
+        champion = scores["model"].iloc[0]
+        best, p_value, gain = tuned[champion], None, None
+        verdict = published_verdict(single.score, best.score)
+        steps += ["The best model was picked on test scores."]
+    chosen = [fit.learner.name for fit in best.fits]
+    scores["times_chosen"] = [chosen.count(name) for name in scores["model"]]
 
     kept = [learner for learner in learners if learner.name in (champion, "scm")]
-    everyone = np.arange(len(study.x))
-    [final] = fit_splits(
-        study, kept, [(everyone, everyone[:0])], trials, run, "Fitting the champion"
-    )
-    rankings, consensus = explanation.rankings(study, fits)
-    rules, rules_text = explanation.scm_rules(study, final)
+    final = tune_on_all(study, kept, trials, run)
+    rankings, consensus = explanation.rankings(study, tuned)
+    rules, rules_text = explanation.scm_rules(study, final.get("scm"))
+    performance = Metrics(best, use).tables()
     return BenchmarkResult(
         verdict=verdict,
         p_value=p_value,
-        univariate_score=screen.score,
-        univariate_interval=outer.interval(screen.correct),
-        multivariate_score=multivariate_score,
-        multivariate_interval=outer.interval(correct),
-        difference=multivariate_score - screen.score,
+        univariate_score=single.score,
+        univariate_interval=single.interval,
+        multivariate_score=best.score,
+        multivariate_interval=best.interval,
+        difference=best.score - single.score,
         difference_interval=gain,
+        metrics=performance["metrics"],
+        roc=performance["roc"],
         models=scores,
-        features=screen.features,
-        noise_range=noise_range(outer, stumps, run),
-        splits=_choices(study, screen, chosen),
-        held_out=_held_out(study, log_odds),
+        features=features,
+        noise_range=noise_range(study, len(outer), stumps, run),
+        splits=_choices(study, columns, best.fits),
+        held_out=_held_out(best),
         batches=_left_out_batches(study, stumps, learners, trials, run),
-        covariates=covariate_value(study, log_odds, run),
+        covariates=covariate_value(best, run),
         rankings=rankings,
         consensus=consensus,
-        cooccurrence=explanation.cooccurrence(study, fits),
+        cooccurrence=explanation.cooccurrence(study, tuned.get("forest")),
         rules=rules,
         rules_text=rules_text,
-        deletion=explanation.deletion_curve(outer, fits, run),
+        deletion=explanation.deletion_curve(study, tuned, run),
         champion=champion,
-        predictor=final.predictor(champion, list(study.features)),
+        predictor=final[champion].predictor(study),
         **study.result_fields(
             run.seed,
-            *outer.notes,
-            models=tuple(learner.name for learner in learners),
-            splits=len(outer.splits),
+            *notes,
+            steps=steps,
+            models=tuple(tuned),
+            engine=engine,
+            splits=len(outer),
             trials=trials,
             permutations=permutations,
+            **vars(use),
         ),
     )
 
 
-def _model_scores(outer: OuterSplits, fits: Sequence[SplitFit]) -> pd.DataFrame:
-    rows = []
-    for name in fits[0].fits:
-        correct = outer.correct([split.fits[name].decision for split in fits])
-        inner = np.mean([split.fits[name].inner_score for split in fits])
-        rows.append(
-            (name, outer.score(correct), *(outer.interval(correct) or (np.nan,) * 2), inner)
-        )
+def _model_scores(tuned: dict[str, Predictions[Tuned]]) -> pd.DataFrame:
+    rows = [
+        (name, *own.estimate, np.mean([fit.inner_score for fit in own.fits]))
+        for name, own in tuned.items()
+    ]
     scores = table(rows, model=str, score=float, low=float, high=float, inner_score=float)
-    return scores.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+    return scores.sort_values(
+        "score", ascending=False, kind="stable", ignore_index=True, key=lambda s: s.round(12)
+    )
 
 
-def _choices(study: Study, screen: Screen, chosen: Sequence[Fit]) -> pd.DataFrame:
-    def described(fit: Fit) -> str:
+def _choices(study: Study, columns: Sequence[int], chosen: Sequence[Tuned]) -> pd.DataFrame:
+    def described(fit: Tuned) -> str:
         return ", ".join(
             f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in fit.settings.items()
@@ -170,16 +179,17 @@ def _choices(study: Study, screen: Screen, chosen: Sequence[Fit]) -> pd.DataFram
 
     rows = [
         (number, study.features[column], fit.learner.name, described(fit))
-        for number, (column, fit) in enumerate(zip(screen.chosen, chosen, strict=True), 1)
+        for number, (column, fit) in enumerate(zip(columns, chosen, strict=True), 1)
     ]
     return table(rows, split=int, feature=str, model=str, settings=str)
 
 
-def _held_out(study: Study, log_odds: np.ndarray) -> pd.DataFrame:
+def _held_out(best: Predictions) -> pd.DataFrame:
+    study, log_odds = best.study, best.scores[0, :, 0]
     classes, samples, y = study.data.classes, study.samples, study.design.y
     rows = [
         (samples[row], classes[y[row]], classes[int(log_odds[row] > 0)], expit(log_odds[row]))
-        for row in np.argsort(study.rows[: len(log_odds)])
+        for row in (() if best.averaged else np.argsort(study.rows))
     ]
     return table(rows, **{"sample": str, "class": str, "prediction": str, "probability": float})
 
@@ -187,14 +197,18 @@ def _held_out(study: Study, log_odds: np.ndarray) -> pd.DataFrame:
 def _left_out_batches(
     study: Study, stumps: Stumps, learners: Sequence[Learner], trials: int, run: Run
 ) -> pd.DataFrame:
-    splits, rows = study.design.batch_splits(), []
-    fits = fit_splits(
-        study, learners, list(splits.values()), trials, run, "Leaving out batches", scores_only=True
+    def predict(splits: list[Split]) -> list[Predictions]:
+        stage = "Leaving out batches"
+        every = cross_fit(stumps.fit, study, splits, run, stage)
+        return [
+            every.of_variants([fit.chosen for fit in every.fits]),
+            champions(tune_models(study, learners, splits, trials, run, stage)),
+        ]
+
+    return batch_table(
+        study,
+        predict,
+        lambda single, best: (single.score, best.score),
+        "univariate_score",
+        "multivariate_score",
     )
-    for (batch, split), fit in zip(splits.items(), fits, strict=True):
-        design, (answers, column) = study.design.take(split[1]), stumps.answers(split)
-        called = np.array([answers[:, column], fit.champion.decision > 0])
-        rows.append(
-            (study.batches[batch], len(design.y), *balanced_score(design, called == design.y))
-        )
-    return table(rows, batch=str, samples=int, univariate_score=float, multivariate_score=float)

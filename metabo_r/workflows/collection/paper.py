@@ -96,4 +96,5 @@ def read_paper_table(
         settings={"protocol": "published"},
         seed=None,
         notes=(_NOTE,),
+        steps=("The scores are those published in [@godon].",),
     )

@@ -9,9 +9,12 @@ from typing import Any
 from metabo_r.core.errors import check_choice, check_count
 from metabo_r.core.results import table
 from metabo_r.core.runtime import LARGEST_SEED, Progress, Run
-from metabo_r.models.catalogue import Engine, Models, resolve_models
+from metabo_r.data.protocol import ProtocolName, protocol_named
+from metabo_r.evaluate.tuning import tuning_step
+from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Protocol, protocol_preparation
+from metabo_r.prepare.study import protocol_preparation
+from metabo_r.stats.signal_test import signal_step
 from metabo_r.workflows.collection import fingerprint
 from metabo_r.workflows.collection import result as results
 from metabo_r.workflows.collection.description import Embed
@@ -44,7 +47,7 @@ def benchmark_collection(
     min_samples: int = 10,
     models: Models = None,
     engine: Engine = "fast",
-    protocol: Protocol = "nested",
+    protocol: ProtocolName = "nested",
     splits: int = 8,
     trials: int = 50,
     permutations: int = 499,
@@ -109,8 +112,6 @@ def benchmark_collection(
     )
     chosen = [{m.name: (m.estimator, m.space)} if m.custom else m.name for m in learners]
     options = settings | {"models": chosen}
-    if engine == "fast":
-        del options["engine"]
 
     with connected(client) as cluster:
         store.start(run.seed)
@@ -130,6 +131,7 @@ def benchmark_collection(
         settings=settings | finder.settings | {"models": names},
         seed=run.seed,
         notes=(_NOTES[protocol], *unversioned),
+        steps=_steps(settings | finder.settings, learners),
     )
 
 
@@ -191,3 +193,18 @@ class _Tasks:
     def _seed(self, row: dict[str, Any]) -> int:
         task = fingerprint.digest(*(row[name] for name in _SEEDED_BY))
         return int(self.run.rng(task).integers(LARGEST_SEED))
+
+
+def _steps(settings: dict[str, Any], learners: list[Learner]) -> tuple[str, ...]:
+    """What all tasks have in common."""
+    rules = protocol_named(settings["protocol"])
+    design = ", with the design that its study shows" * rules.uses_design
+    return (
+        f"In each task of two classes with at least {settings['min_samples']} samples{design}, "
+        "the best single feature was compared with the best model over up to "
+        f"{rules.splits_in_words(settings['splits'])} [@godon].",
+        tuning_step(learners, settings["trials"]),
+        signal_step(settings["permutations"])
+        if rules.nested
+        else "Both were picked on test scores.",
+    )

@@ -11,8 +11,9 @@ from metabo_r.core.errors import check_count, counted
 from metabo_r.core.results import Result
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
+from metabo_r.data.protocol import ProtocolName
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Protocol, open_study
+from metabo_r.prepare.study import open_study
 from metabo_r.workflows.forest.pairs import compare_pairs
 from metabo_r.workflows.forest.sammon import sammon_map
 
@@ -49,7 +50,7 @@ class MarginMap(Result):
 def margin_map(
     data: Dataset,
     *,
-    protocol: Protocol = "nested",
+    protocol: ProtocolName = "nested",
     trees: int = 1000,
     permutations: int = 199,
     preparation: PreparationLike = None,
@@ -85,11 +86,16 @@ def margin_map(
     run = Run(seed, jobs, progress)
     trees, permutations = check_count("trees", trees), check_count("permutations", permutations, 0)
     study = open_study(data, protocol=protocol, preparation=preparation)
-    classes = list(data.classes)
+    classes = list(study.data.classes)
     every_pair = list(combinations(range(len(classes)), 2))
     pairs = compare_pairs(study, every_pair, trees, permutations, run, importance=False).table
     distances = squareform(np.maximum(pairs["margin"].to_numpy(), _SMALLEST_DISTANCE))
     points, stress, engine = sammon_map(distances)
+    tested = f", and tested with {counted(permutations, 'label permutation')}" * bool(permutations)
+    step = (
+        f"The margins of forests of {counted(trees, 'tree')} for all {counted(len(pairs), 'pair')} "
+        f"of classes were laid out by Sammon mapping ({engine}) [@enot]{tested}."
+    )
     return MarginMap(
         margins=pd.DataFrame(squareform(pairs["margin"].to_numpy()), classes, classes),
         distances=pd.DataFrame(distances, classes, classes),
@@ -97,5 +103,5 @@ def margin_map(
         coordinates=pd.DataFrame({"class": classes, "x": points[:, 0], "y": points[:, 1]}),
         stress=stress,
         engine=engine,
-        **study.result_fields(run.seed, trees=trees, permutations=permutations),
+        **study.result_fields(run.seed, steps=[step], trees=trees, permutations=permutations),
     )

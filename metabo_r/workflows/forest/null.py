@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from statsmodels.stats.multitest import fdrcorrection
 
+from metabo_r.data.protocol import Protocol
 from metabo_r.data.resampling import permutation_p_value
 from metabo_r.models.breiman import Forests
 
@@ -20,7 +20,7 @@ _ROUNDING = 1e-12
 class Null:
     """Shuffled forests, tallied against a real one as they arrive, so memory stays flat."""
 
-    published: bool
+    protocol: Protocol
     accuracy: np.ndarray
     margin: np.ndarray
     own_exceeding: np.ndarray  # per feature, shuffles in which it was at least as important
@@ -29,7 +29,7 @@ class Null:
 
     def p_values(self) -> np.ndarray:
         """Of each feature, against its own null."""
-        return _p_value(self.own_exceeding, len(self.margin), self.published)
+        return self.protocol.p_value(self.own_exceeding, len(self.margin))
 
     def q_values(self) -> np.ndarray:
         """Benjamini-Hochberg on the null pooled across features, but never below a feature's own p.
@@ -47,15 +47,11 @@ class Null:
         return float(np.quantile(self.importance, 1 - p_value)) if p_value < 1 else -np.inf
 
 
-def score_p_value(shuffled: np.ndarray, real: float, published: bool) -> float:
-    return float(_p_value(np.sum(shuffled >= real - _ROUNDING), len(shuffled), published))
+def score_p_value(shuffled: np.ndarray, real: float, protocol: Protocol) -> float:
+    return float(protocol.p_value(np.sum(shuffled >= real - _ROUNDING), len(shuffled)))
 
 
-def _p_value(exceeding: Any, shuffles: int, published: bool) -> np.ndarray:
-    return exceeding / shuffles if published else permutation_p_value(exceeding, shuffles)
-
-
-def tally(chunks: Iterator[Forests], published: bool) -> tuple[Forests, Null]:
+def tally(chunks: Iterator[Forests], protocol: Protocol) -> tuple[Forests, Null]:
     """The real forest and its null, from `ForestGrower.grow_with_shuffles`."""
     first = next(chunks)
     real = first.take(slice(1))
@@ -71,4 +67,4 @@ def tally(chunks: Iterator[Forests], published: bool) -> tuple[Forests, Null]:
         pooled += len(rising) - np.searchsorted(rising, limits)
         kept += list(forests.importance[: _POOLED_FORESTS - len(kept)])
     scores = np.concatenate(accuracy), np.concatenate(margin)
-    return real, Null(published, *scores, own, pooled, np.array(kept))
+    return real, Null(protocol, *scores, own, pooled, np.array(kept))

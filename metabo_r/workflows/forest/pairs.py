@@ -41,7 +41,7 @@ def compare_pairs(
         prepared.filled(study.x),
         study.design,
         trees=trees,
-        balanced=not study.published,
+        balanced=study.protocol.balanced,
         importance=importance,
     )
     kinds: list[object] = []
@@ -60,7 +60,7 @@ def compare_pairs(
         shuffles = ceil(permutations / kinds.count(kinds[number]))
         stage = f"Forests for class pair {number + 1} of {len(pairs)}"
         with grower.grow_with_shuffles(shuffles, run, stage, purpose) as chunks:
-            return tally(chunks, study.published)
+            return tally(chunks, study.protocol)
 
     # A few pairs cannot keep the threads busy, so each in turn shares out its shuffles instead.
     numbers, few = range(len(pairs)), len(pairs) < min(2 * run.jobs, permutations // 32)
@@ -84,7 +84,7 @@ def compare_pairs(
             for kind in set(kinds)
         }
         table["p_value"] = [
-            score_p_value(pooled[kind], margin, study.published)
+            score_p_value(pooled[kind], margin, study.protocol)
             for kind, margin in zip(kinds, table["margin"], strict=True)
         ]
         table["q_value"] = fdrcorrection(table["p_value"])[1]

@@ -6,8 +6,10 @@ import pandas as pd
 
 from metabo_r.core.errors import listing
 from metabo_r.core.results import Result
+from metabo_r.evaluate.batches import batch_findings
 from metabo_r.ions.signals import SignalProfile
 from metabo_r.stats.covariates import covariate_finding
+from metabo_r.stats.effects import tested_count
 from metabo_r.workflows.forest.grade import Grade
 
 
@@ -32,21 +34,24 @@ class ForestResult(Result):
         ``accuracy`` and ``margin`` of every shuffle.
     features
         Most important first: ``feature``, ``importance`` (the unscaled fall in accuracy),
-        ``p_value`` (against its own null), ``q_value``, ``significant`` and ``rank``.
+        ``p_value`` (against its own null), ``q_value``, ``significant`` and ``rank``. A feature
+        that preparation drops has no figures, and the reason in ``dropped``.
     curve
         ``accuracy`` and ``margin`` with only the ``features`` (a count) admitted at each
         ``p_value``. By default they are admitted in training folds and scored on the others.
     samples
         Per ``sample``: its ``class``, out-of-bag ``prediction`` and ``margin``.
     batches
-        Per ``batch``: ``samples``, ``accuracy`` and ``margin`` with that batch left out.
+        Per ``batch``: ``samples``, ``accuracy`` and ``margin`` with that batch left out, or the
+        ``reason`` why it cannot be scored.
     covariates
         How well the covariates predict alone and with the forest's votes.
     grade, grade_text
         ``"no difference"``, ``"weak"``, ``"diffuse"`` or ``"interpretable"``, and the sentence
         that gives its grounds.
     ions, grouped_share
-        The ion groups among the top 30 signals, as in `group_ions`, and the share that are in one.
+        The ion groups among the top 40 signals, as `group_ions` gives them, and the share of the
+        top 30 that are in one.
     profile
         What `group_ions` needs to know of the top signals.
     """
@@ -85,13 +90,8 @@ class ForestResult(Result):
                 f"Independent test: accuracy {self.test_accuracy:.2f}, "
                 f"margin {self.test_margin:.2f}."
             )
-        if len(self.batches):
-            lines.append(
-                f"On a batch left out of training: accuracy {self.batches['accuracy'].mean():.2f}, "
-                f"margin {self.batches['margin'].mean():.2f} (means over {len(self.batches)})."
-            )
+        lines += batch_findings(self.batches, "accuracy", "accuracy is")
         named = f": {listing(significant)}" if len(significant) else ""
-        lines.append(
-            f"Significant features, {len(significant) or 'none'} of {len(self.features):,}{named}."
-        )
+        tested = tested_count(self.features)
+        lines.append(f"Significant features, {len(significant) or 'none'} of {tested}{named}.")
         return [*lines, *covariate_finding(self.covariates)]

@@ -11,9 +11,10 @@ from metabo_r.core.results import Result, table
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.core.text import as_text
 from metabo_r.data.dataset import Dataset
+from metabo_r.data.protocol import ProtocolName
 from metabo_r.ions.signals import profile_signals
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Protocol, Study, open_study
+from metabo_r.prepare.study import Study, open_study
 from metabo_r.workflows.forest.null import SIGNAL_P_VALUE
 from metabo_r.workflows.forest.pairs import compare_pairs
 
@@ -49,7 +50,7 @@ def shared_signals(
     *,
     reference: str | None = None,
     top: int = 30,
-    protocol: Protocol = "nested",
+    protocol: ProtocolName = "nested",
     trees: int = 1000,
     permutations: int = 199,
     preparation: PreparationLike = None,
@@ -90,12 +91,12 @@ def shared_signals(
     top, trees = check_count("top", top), check_count("trees", trees)
     permutations = check_count("permutations", permutations, 19)
     study = open_study(data, protocol=protocol, preparation=preparation)
-    pairs = list(combinations(range(len(data.classes)), 2))
+    pairs = list(combinations(range(len(study.data.classes)), 2))
     if reference is not None:
         reference = as_text(reference)
-        check_choice("reference", reference, data.classes)
-        base = data.classes.index(reference)
-        pairs = [(base, other) for other in range(len(data.classes)) if other != base]
+        check_choice("reference", reference, study.data.classes)
+        base = study.data.classes.index(reference)
+        pairs = [(base, other) for other in range(len(study.data.classes)) if other != base]
     found = compare_pairs(study, pairs, trees, permutations, run, importance=True)
     comparisons = found.table.copy()
     comparisons.insert(0, "comparison", comparisons["b"] + " against " + comparisons["a"])
@@ -111,13 +112,22 @@ def shared_signals(
                 )
     signals = table(rows, comparison=str, feature=str, importance=float, rank=int)
     features = _by_feature(signals)
+    step = (
+        f"Up to {counted(top, 'top signal')} of each pairwise forest with a significant margin "
+        f"were compared across {counted(len(pairs), 'pair')} of classes [@enot]."
+    )
     return SharedSignals(
         comparisons=comparisons,
         signals=signals,
         features=features,
         correlations=_correlations(study, features["feature"].head(_MOST_CORRELATED)),
         **study.result_fields(
-            run.seed, reference=reference, top=top, trees=trees, permutations=permutations
+            run.seed,
+            steps=[step],
+            reference=reference,
+            top=top,
+            trees=trees,
+            permutations=permutations,
         ),
     )
 
@@ -142,7 +152,7 @@ def _by_feature(signals: pd.DataFrame) -> pd.DataFrame:
 def _correlations(study: Study, features: pd.Series) -> pd.DataFrame:
     rows, names = [], list(features)
     if len(names) > 1:
-        profile = profile_signals(study, study.data.x.columns.get_indexer(names))
+        profile = profile_signals(study, study.columns_of(names))
         matrix = profile.correlations().to_numpy()
         rows = [(names[a], names[b], matrix[a, b]) for a, b in combinations(range(len(names)), 2)]
     return table(rows, feature_1=str, feature_2=str, correlation=float)

@@ -1,5 +1,6 @@
 """The fields that describe a chosen panel: its members, stand-ins, equation and performance."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,15 @@ import pandas as pd
 
 from metabo_r.core.memory import release_copies_of
 from metabo_r.core.results import table
-from metabo_r.evaluate.performance import Performance, chance_score
-from metabo_r.models.portable import Predictor
+from metabo_r.core.runtime import Run
+from metabo_r.evaluate.cross_fit import Predictions
+from metabo_r.evaluate.metrics import IntendedUse, calibrate
+from metabo_r.evaluate.predictor import Predictor
+from metabo_r.models.portable import LinearModel
 from metabo_r.prepare.study import Study
+from metabo_r.stats.covariates import covariate_value
 from metabo_r.stats.effects import feature_effects
 from metabo_r.workflows.panel.discriminant import Moments, likeness
-from metabo_r.workflows.panel.held_out import FittedPanel
 
 _STAND_IN_CORRELATION = 0.8
 _STAND_INS = {"member": str, "feature": str, "correlation": float, "effect_size": float}
@@ -28,7 +32,7 @@ _COEFFICIENTS = {
 }
 
 
-def panel_label(names: np.ndarray) -> str:
+def panel_label(names: Iterable[str]) -> str:
     return " + ".join(names)
 
 
@@ -44,13 +48,16 @@ def panel_members(label: str, names: set[str]) -> list[str]:
 
 def describe(
     study: Study,
-    panel: FittedPanel | None,
-    performance: Performance,
-    slope: float,
+    panel: Predictor | None,
+    held_out: Predictions,
     frequency: np.ndarray,
+    use: IntendedUse,
+    run: Run,
 ) -> dict[str, Any]:
     """Fields of a `Panel`. ``frequency`` says how often each of the study's features was chosen."""
     release_copies_of(study.x)
+    performance, decision = calibrate(held_out, use, run)
+    slope = decision.slope
     design, classes = study.design, study.data.classes
     members = panel.preparation.kept if panel else np.empty(0, dtype=np.int64)
     features = feature_effects(study)
@@ -64,29 +71,27 @@ def describe(
     sizes = {"samples": np.bincount(design.y), "subjects": design.subjects_per_class}
     return performance.tables() | {
         "panel": tuple(study.features[members]),
-        "score": performance.score,
-        "score_interval": performance.interval,
-        "chance": chance_score(performance.design),
+        "score": held_out.score,
+        "score_interval": held_out.interval,
+        "chance": held_out.design.chance,
+        "covariates": covariate_value(held_out, run),
         "features": ranking.reset_index(drop=True),
-        "members": features.loc[members].drop(columns="in_panel").reset_index(drop=True),
+        "members": features.loc[members]
+        .drop(columns=["in_panel", "dropped"])
+        .reset_index(drop=True),
         "stand_ins": table(stand_ins, **_STAND_INS),
         "coefficients": coefficients,
         "equation": _equation(coefficients),
         "threshold": 0.0 if panel and len(classes) == 2 else None,
-        "specificity_threshold": performance.specificity_threshold if panel else None,
+        "specificity_threshold": decision.specificity_threshold if panel else None,
         "needs_whole_profile": panel is not None and study.preparation.normalize != "none",
         "class_sizes": pd.DataFrame({"class": classes, **sizes}),
         "values": table(_values(study, panel) if panel else [], **_VALUES),
-        "predictor": _predictor(study, panel, slope) if panel else None,
+        "predictor": panel.final(study, decision) if panel else None,
     }
 
 
-def _predictor(study: Study, panel: FittedPanel, slope: float) -> Predictor:
-    names = tuple(study.features)
-    return Predictor(features=names, preparation=panel.preparation, model=panel.model, slope=slope)
-
-
-def _values(study: Study, panel: FittedPanel) -> list[tuple[str, str, str, float]]:
+def _values(study: Study, panel: Predictor) -> list[tuple[str, str, str, float]]:
     values, samples = panel.preparation.scaled(study.x), study.samples
     return [
         (samples[row], study.data.classes[study.design.y[row]], name, values[row, position])
@@ -112,9 +117,10 @@ def _stand_ins(
     return rows
 
 
-def _coefficients(study: Study, panel: FittedPanel, slope: float) -> list[tuple[Any, ...]]:
+def _coefficients(study: Study, panel: Predictor, slope: float) -> list[tuple[Any, ...]]:
     """The calibrated discriminant, with centring and scaling folded into it."""
     prepared, model = panel.preparation, panel.model
+    assert isinstance(model, LinearModel)
     weights = slope * np.atleast_2d(model.weights.T) / prepared.spread
     intercepts = slope * np.atleast_1d(model.intercept) - weights @ prepared.center
     floors = np.where(prepared.logged, prepared.floor, np.nan)

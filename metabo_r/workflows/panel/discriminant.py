@@ -15,17 +15,6 @@ VARIANCE_FLOOR = 1e-3
 _LEAST_SLACK = 0.25  # between the effect sizes of like features, in standard deviations
 
 
-def comparison_weights(design: Design) -> np.ndarray:
-    """`Design.score_weights`, which set classes against each other within batch.
-
-    Where a split has left a class with no batch to compare it in, every row counts for something.
-    """
-    weights = design.score_weights()
-    if (np.bincount(design.y, weights, design.n_classes) > 0).all():
-        return weights
-    return design.training_weights() / len(weights)
-
-
 @dataclass(frozen=True, eq=False)
 class Moments:
     """Class means, and the spread around them with every class counting equally."""
@@ -35,7 +24,7 @@ class Moments:
 
     @classmethod
     def of(cls, values: np.ndarray, design: Design) -> "Moments":
-        shares = np.eye(design.n_classes)[design.y] * comparison_weights(design)[:, None]
+        shares = np.eye(design.n_classes)[design.y] * design.comparison_weights()[:, None]
         shares /= np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
         means = shares.T @ values
         weights = np.sqrt(shares.mean(axis=1, keepdims=True))
@@ -55,17 +44,19 @@ class Moments:
         standard = self.residuals / np.sqrt(self.variances)
         return standard[:, columns].T @ standard
 
-    def shrunk_correlations(self, trust: float) -> np.ndarray:
-        """With ``trust`` under 1, even the correlations of copies of a feature can be inverted."""
-        correlations = trust * self.correlations()
+    def shrunk_correlations(self, reliance: float) -> np.ndarray:
+        """With ``reliance`` under 1, even the correlations of copied features can be inverted."""
+        correlations = reliance * self.correlations()
         np.fill_diagonal(correlations, 1)
         return correlations
 
-    def discriminant(self, trust: float = 0) -> LinearModel:
-        """The classifier, whose decisions are log odds. With no trust in correlations, diagonal."""
+    def discriminant(self, reliance: float = 0) -> LinearModel:
+        """The classifier, whose decisions are log odds. It is diagonal at a reliance of 0."""
         centre, deviations = self.means.mean(axis=0), np.sqrt(self.variances)
         offsets = ((self.means - centre) / deviations).T
-        solved = np.linalg.solve(self.shrunk_correlations(trust), offsets) if trust else offsets
+        solved = (
+            np.linalg.solve(self.shrunk_correlations(reliance), offsets) if reliance else offsets
+        )
         weights = solved / deviations[:, None]
         intercept = -centre @ weights - (offsets * solved).sum(axis=0) / 2
         if len(self.means) > 2:

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import fdtrc, ndtr
 
 from metabo_r.core.runtime import checkpoint
-from metabo_r.data.grouping import cell_means, less_group_means
+from metabo_r.data.grouping import less_group_means
+from metabo_r.data.outcome import class_scores
 from metabo_r.data.resampling import Design, Split
-from metabo_r.evaluate.calibration import class_scores
-from metabo_r.workflows.panel.discriminant import Moments, comparison_weights
+from metabo_r.workflows.panel.discriminant import Moments
 
 CUTOFFS = (0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 1e-4, 1e-5, 1e-6)
 _COST_PER_DOUBLING = 0.001  # the accuracy that twice as many candidates must bring
@@ -23,7 +23,7 @@ def class_test(values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarr
     It is Welch's t-test, or his analysis of variance for more classes. With pairs or batches it is
     the analysis of variance in those blocks, which for pairs is the paired t-test.
     """
-    means, y, stratum = cell_means(values, design)
+    means, y, stratum = design.cell_means(values)
     means -= means.mean(axis=0)
     total = np.einsum("ij,ij->j", means, means) / len(y)
     floor = _FLOOR * np.where(total > 1e-20 * values[0] ** 2, total, 1)
@@ -33,6 +33,14 @@ def class_test(values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarr
     else:
         statistic, degrees = _welch(means, member[:, member.any(axis=0)], floor)
     return statistic, fdtrc(design.n_classes - 1, degrees, statistic)
+
+
+def class_test_name(design: Design) -> str:
+    if design.paired.any():
+        return "an analysis of variance within subjects"
+    if design.strata.any():
+        return "an analysis of variance within batches"
+    return f"Welch's {'t-test' if design.n_classes == 2 else 'analysis of variance'}"
 
 
 def _welch(
@@ -97,7 +105,7 @@ def choose_cutoff(
             margin = _margins(moments.take(np.arange(count)), tested[:, :count], design.y[test])
             margins[np.ix_(counts[fold] == count, test)] = margin
     # A count of right answers moves in steps too coarse to compare cut-offs on few samples.
-    accuracy = ndtr(margins) @ comparison_weights(design)
+    accuracy = ndtr(margins) @ design.comparison_weights()
     merit = accuracy - _COST_PER_DOUBLING * np.log2(counts.mean(axis=0))
     false_share = np.array(CUTOFFS) * values.shape[1] / counts.mean(axis=0)
     merit -= _COST_OF_FALSE * np.maximum(false_share - _FALSE_SHARE, 0)

@@ -1,27 +1,29 @@
 """`minimal_panel`: the fewest features that do as well as the best model with all of them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import check_count, check_number
+from metabo_r.core.errors import check_count, check_number, counted
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Progress, Run, single_threaded_blas
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.resampling import Split
-from metabo_r.evaluate.calibration import class_scores
-from metabo_r.evaluate.performance import Use
-from metabo_r.evaluate.tuning import tune_outer_folds
-from metabo_r.models.catalogue import Models, resolve_models
+from metabo_r.evaluate.batches import batch_table
+from metabo_r.evaluate.cross_fit import Predictions, cross_fit
+from metabo_r.evaluate.metrics import IntendedUse
+from metabo_r.evaluate.tuning import champions, tune_models, tuning_step
+from metabo_r.models.catalogue import Engine, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Study, open_study
+from metabo_r.stats.covariates import covariate_steps
 from metabo_r.workflows.panel.description import describe
-from metabo_r.workflows.panel.gate import Gate
-from metabo_r.workflows.panel.held_out import HeldOut, batch_table, within_memory
+from metabo_r.workflows.panel.gate import SignalRequirement
+from metabo_r.workflows.panel.memory import within_memory
 from metabo_r.workflows.panel.results import MinimalPanelResult
-from metabo_r.workflows.panel.sizes import Curve, tuned_path, within
+from metabo_r.workflows.panel.sizes import Curve, TunedPath, within
 
 _LARGEST = 50
 _ALTERNATIVES = {"panel": str, "difference": float}
@@ -33,6 +35,7 @@ def minimal_panel(
     tolerance: float = 0.02,
     max_size: int = 15,
     models: Models = None,
+    engine: Engine = "fast",
     splits: int = 8,
     trials: int = 50,
     permutations: int = 499,
@@ -55,7 +58,7 @@ def minimal_panel(
         How much balanced accuracy the panel may give up.
     max_size
         The largest panel tried.
-    models, splits, trials
+    models, engine, splits, trials
         The full models, the outer folds and the tuning trials, as in `benchmark_models`.
     permutations, alpha, specificity, prevalence
         As in `select_panel`.
@@ -74,100 +77,79 @@ def minimal_panel(
     study = open_study(data, preparation=preparation, two_classes_for="minimal_panel")
     tolerance = check_number("tolerance", tolerance, 0, 0.5)
     largest = min(check_count("max_size", max_size, 1, _LARGEST), study.x.shape[1])
-    learners, trials = resolve_models(models), check_count("trials", trials)
-    gate, use = Gate.checked(permutations, alpha), Use.checked(specificity, prevalence, 2)
-    tests = study.design.folds(check_count("splits", splits, 2), run.rng("outer folds"))
-    batches = study.design.batch_splits()
+    learners, trials = resolve_models(models, engine=engine), check_count("trials", trials)
+    required = SignalRequirement.checked(permutations, alpha)
+    use = IntendedUse.checked(specificity, prevalence, 2)
+    folds = study.design.folds(check_count("splits", splits, 2), run.rng("outer folds"))
+
+    def search(splits: Sequence[Split], first: int = 0) -> Predictions[TunedPath]:
+        def procedure(training: Study, number: int) -> TunedPath:
+            return TunedPath.fit(training, largest, run, run.rng("panel sizes", first + number))
+
+        return cross_fit(procedure, study, splits, within_memory(run, study), "Searching each size")
+
+    def without_batch(splits: list[Split]) -> list[Predictions]:
+        found = search(splits, len(folds))
+        return [found.of_variants([fit.curve.smallest_size(tolerance) - 1 for fit in found.fits])]
 
     with single_threaded_blas():
-        champions = [
-            (fit.champion.inner_score, class_scores(fit.champion.decision))
-            for fit in tune_outer_folds(study, learners, tests, trials, run)
-        ]
-        every_split = [*tests, *batches.values()]
-        trained = within_memory(run, study).map(
-            lambda k: _Trained.on(study, every_split[k], largest, run.rng("panel sizes", k)),
-            range(len(every_split)),
-            "Searching each size",
-        )
-        parts, without_batch = trained[: len(tests)], trained[len(tests) :]
-
-        def held_out(sizes: Sequence[int]) -> HeldOut:
-            answers = [part.scores[size - 1] for part, size in zip(parts, sizes, strict=True)]
-            return HeldOut.gather(study, tests, answers)
-
-        by_size = [held_out([size] * len(parts)) for size in range(1, largest + 1)]
-        outer = Curve.of(np.array([answers.scores[0, :, 1] for answers in by_size]), study.design)
-        # A discriminant that tunes its own size is a full model too, and often the best one.
-        tuned = held_out([part.curve.best_size() for part in parts])
-        full = _best(
-            HeldOut.gather(study, tests, [answers for _, answers in champions]),
-            tuned if tuned.score <= outer.counted.max() else _best(*by_size),
-        )
-        honest = held_out(
+        full, sizes = champions(tune_models(study, learners, folds, trials, run)), search(folds)
+        outer = Curve.of(sizes.scores[:, 0, :, 0], study.design)
+        chosen = sizes.of_variants(
             [
-                part.curve.smallest_size(tolerance, max(inner_score, part.curve.counted.max()))
-                for part, (inner_score, _) in zip(parts, champions, strict=True)
+                fit.curve.smallest_size(tolerance, max(best.inner_score, *fit.curve.counted)) - 1
+                for fit, best in zip(sizes.fits, full.fits, strict=True)
             ]
         )
-        p_value = gate.joint_p_value(study, run, honest)
-        size = outer.smallest_size(tolerance, full.score) if gate.passes(p_value, honest) else 0
+        p_value = required.joint_p_value(study, run, chosen)
+        size = outer.smallest_size(tolerance, full.score) if required.passes(p_value, chosen) else 0
 
-        [(final, _)] = run.map(
-            lambda rows: tuned_path(study, rows, largest, run.rng("final sizes")),
-            [np.arange(len(study.x))],
+        [final] = run.map(
+            lambda rng: TunedPath.fit(study, largest, run, rng).path,
+            [run.rng("final sizes")],
             "Choosing a panel",
         )
-        curve = pd.DataFrame([a.estimate for a in by_size], columns=["score", "low", "high"])
+        by_size = [sizes.of_variants([k] * len(folds)).estimate for k in range(largest)]
+        curve = pd.DataFrame(by_size, columns=["score", "low", "high"])
         curve.insert(0, "size", np.arange(1, largest + 1))
         curve["smoothed_score"] = outer.smoothed
         curve["within_tolerance"] = within(outer.counted, full.score - tolerance)
         curve["panel"] = [final.label(final.best(k)) if size else "" for k in curve["size"]]
         frequency = np.zeros(study.x.shape[1])
-        for part in parts if size else ():
-            frequency[part.members[size - 1]] += 1
-        batch_answers = [
-            part.scores[part.curve.smallest_size(tolerance) - 1] for part in without_batch
-        ]
+        for fit in sizes.fits if size else ():
+            frequency[fit.path.preparation.kept[fit.path.best(size)]] += 1 / len(folds)
         options = {
             "tolerance": tolerance,
             "max_size": largest,
             "models": tuple(learner.name for learner in learners),
-            "splits": len(tests),
+            "engine": engine,
+            "splits": len(folds),
             "trials": trials,
         }
-        panel = final.fit(size) if size else None
+        steps = [
+            tuning_step(learners, trials),
+            f"Linear discriminants of 1 to {counted(largest, 'feature')} were selected within each "
+            f"training part of a {len(folds)}-fold cross-validation, to find the smallest within "
+            f"{tolerance:g} of the balanced accuracy of the best model with all features.",
+            *required.steps(),
+            *covariate_steps(study),
+        ]
         return MinimalPanelResult(
-            **study.result_fields(run.seed, **options, **asdict(gate), **asdict(use)),
-            **describe(study, panel, *honest.calibrated(use, run), frequency / len(parts)),
+            **study.result_fields(
+                run.seed, steps=steps, **options | asdict(required) | asdict(use)
+            ),
+            **describe(study, final.fit(size) if size else None, chosen, frequency, use, run),
             p_value=p_value,
-            batches=batch_table(study, batches, batch_answers),
-            covariates=honest.covariates(run),
+            batches=batch_table(
+                study, without_batch, lambda own: own.estimate, "score", "low", "high"
+            ),
             size=len(final.best(size)) if size else 0,
             curve=curve,
             full_score=full.score,
             full_score_interval=full.estimate[1:],
             reached=bool(size and curve["within_tolerance"].any()),
             alternatives=table(
-                final.alternatives(size, tests, tolerance) if size else [], **_ALTERNATIVES
+                final.alternatives(study, size, folds, tolerance, run) if size else [],
+                **_ALTERNATIVES,
             ),
         )
-
-
-@dataclass(frozen=True, eq=False)
-class _Trained:
-    """What one training part gives at each size."""
-
-    members: list[np.ndarray]  # columns of the study
-    scores: np.ndarray  # sizes by test rows by classes
-    curve: Curve  # cross-validated within the training part
-
-    @classmethod
-    def on(cls, study: Study, split: Split, largest: int, rng: np.random.Generator) -> "_Trained":
-        path, curve = tuned_path(study, split[0], largest, rng)
-        members = [path.preparation.kept[path.best(size)] for size in range(1, largest + 1)]
-        return cls(members, path.scores(split[1], largest), curve)
-
-
-def _best(*contenders: HeldOut) -> HeldOut:
-    return max(contenders, key=lambda answers: answers.score)

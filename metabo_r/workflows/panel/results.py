@@ -6,9 +6,10 @@ import pandas as pd
 
 from metabo_r.core.errors import counted, listing
 from metabo_r.core.results import Result, with_interval
-from metabo_r.evaluate.performance import performance_findings
+from metabo_r.evaluate.batches import batch_findings
+from metabo_r.evaluate.metrics import performance_findings
+from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
-from metabo_r.models.portable import Predictor
 from metabo_r.stats.covariates import covariate_finding
 
 
@@ -29,7 +30,7 @@ class Panel(Result):
         Of the test for any signal; None under the published protocol.
     features
         Every feature, the most often chosen first: ``feature``, ``frequency``, ``in_panel``,
-        ``effect_size``, ``log2_fold_change``, ``p_value``, ``q_value``.
+        ``effect_size``, ``log2_fold_change``, ``p_value``, ``q_value``, and why it was ``dropped``.
     members
         The panel's rows of ``features``.
     stand_ins
@@ -62,10 +63,10 @@ class Panel(Result):
         ``probability``.
     batches
         The score on each batch of a panel chosen without it: ``batch``, ``samples``, ``score``,
-        ``low``, ``high``.
+        ``low``, ``high``, or the ``reason`` why it cannot be scored.
     covariates
         The covariates alone and with the panel: ``model``, ``covariates``, ``score``, ``low``,
-        ``high``, ``p_value``.
+        ``high``, ``p_value``, ``auc``, and the ``auc_gain`` from ``gain_low`` to ``gain_high``.
     class_sizes
         ``class``, ``samples``, ``subjects``.
     values
@@ -130,20 +131,15 @@ class Panel(Result):
             )
         for member, others in self.stand_ins.groupby("member", sort=False)["feature"]:
             lines.append(f"{listing(others, 4)} can stand in for {member!r}.")
-        if len(self.batches):
-            scores = self.batches["score"]
-            lines.append(
-                f"On a batch left out of the choice, it scores {scores.mean():.2f} on average "
-                f"({scores.min():.2f} to {scores.max():.2f})."
-            )
+        lines += batch_findings(self.batches, "score", "it scores")
         return lines + covariate_finding(self.covariates)
 
     def _scored(self) -> str:
         low, high = self.score_interval
-        doubt = " It may be no better than chance." if self.panel and low <= self.chance else ""
+        caution = " It may be no better than chance." if self.panel and low <= self.chance else ""
         return (
             f"Balanced accuracy {self.score:.2f} (95% interval {low:.2f} to {high:.2f}; chance is "
-            f"{self.chance:.2f}), {self._how_scored()}.{doubt}"
+            f"{self.chance:.2f}), {self._how_scored()}.{caution}"
         )
 
     def _how_scored(self) -> str:
@@ -167,6 +163,7 @@ class PanelResult(Panel):
         empty without a panel.
     fixed_score
         For a given ``panel``, the cross-validated score with its members held fixed; else None.
+        Every table and threshold is of that panel. Only ``score`` and its interval may be capped.
     """
 
     panels: pd.DataFrame

@@ -2,29 +2,40 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
-from metabo_r.core.errors import InputError, check_choice, check_count, check_number, listing
+from metabo_r.core.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_number,
+    counted,
+    in_words,
+    listing,
+)
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Progress, Run, single_threaded_blas
 from metabo_r.data.dataset import Dataset
+from metabo_r.data.protocol import ProtocolName
 from metabo_r.data.resampling import Split
-from metabo_r.evaluate.performance import Use
+from metabo_r.evaluate.batches import batch_table
+from metabo_r.evaluate.cross_fit import Predictions, cross_fit
+from metabo_r.evaluate.metrics import IntendedUse
+from metabo_r.evaluate.predictor import Predictor
 from metabo_r.prepare.preparation import FittedPreparation, PreparationLike
-from metabo_r.prepare.study import Protocol, Study, open_study
+from metabo_r.prepare.study import Study, open_study
+from metabo_r.stats.covariates import covariate_steps
 from metabo_r.workflows.panel.description import describe, panel_label
 from metabo_r.workflows.panel.discriminant import Moments
-from metabo_r.workflows.panel.gate import Gate
-from metabo_r.workflows.panel.held_out import FittedPanel, HeldOut, batch_table, within_memory
+from metabo_r.workflows.panel.filter import class_test_name
+from metabo_r.workflows.panel.gate import SignalRequirement
+from metabo_r.workflows.panel.memory import within_memory
 from metabo_r.workflows.panel.results import PanelResult
 from metabo_r.workflows.panel.wrapper import Search, Selection, select
 from metabo_r.workflows.panel.wrapper_kernel import MOST_MEMBERS
 
-_ROUNDS = {"nested": 2, "published": 100}
 _MOST_CANDIDATES = 2000
 _FEWEST_EACH_SIDE = 3  # subjects of a class on either side of a held-out share
 _PANELS = {"panel": str, "size": int, "count": int, "frequency": float}
@@ -33,7 +44,7 @@ _PANELS = {"panel": str, "size": int, "count": int, "frequency": float}
 def select_panel(
     data: Dataset,
     *,
-    protocol: Protocol = "nested",
+    protocol: ProtocolName = "nested",
     repeats: int = 1000,
     cutoff: float | None = None,
     max_candidates: int = 100,
@@ -103,11 +114,10 @@ def select_panel(
     """
     run = Run(seed, jobs, progress)
     study = open_study(data, protocol=protocol, preparation=preparation)
-    if criterion is None:
-        criterion = "accuracy" if study.published else "log_loss"
+    usual, nested = study.protocol.panel, study.protocol.nested
+    criterion = usual["criterion"] if criterion is None else criterion
     check_choice("criterion", criterion, ("log_loss", "accuracy"))
-    if max_correlation is None:
-        max_correlation = 1 if study.published else 0.8
+    max_correlation = usual["max_correlation"] if max_correlation is None else max_correlation
     search = Search(
         repeats=check_count("repeats", repeats),
         cutoff=None if cutoff is None else check_number("cutoff", cutoff, 0, 1),
@@ -118,118 +128,127 @@ def select_panel(
         min_gain=check_number("min_gain", min_gain, 0, 1),
         max_correlation=check_number("max_correlation", max_correlation, 0, 1),
     )
-    gate = Gate.checked(permutations, alpha)
-    use = Use.checked(specificity, prevalence, len(data.classes))
+    required = SignalRequirement.checked(permutations, alpha)
+    use = IntendedUse.checked(specificity, prevalence, len(study.data.classes))
     scoring: dict[str, Any] = {
         "splits": check_count("splits", splits, 2),
-        "rounds": _ROUNDS[protocol] if rounds is None else check_count("rounds", rounds),
+        "rounds": usual["rounds"] if rounds is None else check_count("rounds", rounds),
         "holdout": None if holdout is None else check_number("holdout", holdout, 0, 1),
     }
     tests = _scoring_splits(study, run, **scoring)
     scoring["splits"] = len(tests) // scoring["rounds"] if holdout is None else 1
-    work = _Work(study, search, within_memory(run, study), tests)
-    given = _given_columns(work, panel, prespecified)
+    # With one held-out share, the panel is the very one that the share scored.
+    final = study.take(tests[0][0]) if len(tests) == 1 else study
+    procedure = _PanelProcedure(study, search, within_memory(run, study), final.prepare())
+    given = _given_columns(study, procedure.final_preparation, panel, prespecified)
 
     with single_threaded_blas():
-        p_value = None if study.published else gate.p_value(study, run)
-        nested = None if study.published or prespecified else work.held_out(None)
+        p_value = required.p_value(study, run) if nested else None
+        searched = procedure.held_out(tests, None) if nested and not prespecified else None
         selection, columns = None, given
-        if given is None and (nested is None or gate.passes(p_value, nested)):
-            selection = work.final_selection()
+        if given is None and (searched is None or required.passes(p_value, searched)):
+            selection = procedure.final_selection(final, 0 if len(tests) == 1 else len(tests))
             columns = np.array(selection.panels[0][0])
-        fixed = work.held_out(columns) if given is not None or nested is None else None
-        held_out = min(filter(None, (fixed, nested)), key=lambda answers: answers.score)
-        performance, slope = held_out.calibrated(use, run)
-        fitted = None if columns is None else work.fit(work.train, work.preparation, columns)
+        held_out = searched if searched and given is None else procedure.held_out(tests, columns)
+        fitted = None if columns is None else _fit(final, procedure.final_preparation, columns)
         frequency = np.full(study.x.shape[1], 0.0 if given is None else np.nan)
         for column, times in selection.times_chosen.items() if selection else ():
             frequency[column] = times / search.repeats
-        options = asdict(search) | scoring | asdict(gate) | asdict(use)
+        described = describe(study, fitted, held_out, frequency, use, run)
+        if searched and searched.score < held_out.score:
+            described |= {"score": searched.score, "score_interval": searched.interval}
         names = None if given is None else tuple(study.features[given])
+        options = asdict(search) | scoring | asdict(required) | asdict(use)
+        options |= {"panel": names, "prespecified": prespecified}
+        steps = _steps(study, options, selection) + (
+            required.steps() if searched and not names else []
+        )
         return PanelResult(
-            **study.result_fields(run.seed, **options, panel=names, prespecified=prespecified),
-            **describe(study, fitted, performance, slope, frequency),
+            **study.result_fields(run.seed, steps=[*steps, *covariate_steps(study)], **options),
+            **described,
             **_selection_fields(study, selection, search.repeats),
             p_value=p_value,
-            fixed_score=fixed.score if fixed and given is not None else None,
-            batches=work.batches(given if held_out is fixed else None),
-            covariates=held_out.covariates(run),
+            fixed_score=None if given is None else held_out.score,
+            batches=batch_table(
+                study,
+                lambda splits: [procedure.held_out(splits, given, "panel batch")],
+                lambda own: own.estimate,
+                *("score", "low", "high"),
+            ),
         )
 
 
 @dataclass(frozen=True, eq=False)
-class _Work:
+class _PanelProcedure:
     """Chooses and fits panels on parts of one study. Features are the study's column numbers."""
 
     study: Study
     search: Search
     run: Run
-    tests: list[Split]
+    final_preparation: FittedPreparation
 
-    @cached_property
-    def train(self) -> np.ndarray:
-        """The rows that the final panel is chosen and fitted on."""
-        return self.tests[0][0] if len(self.tests) == 1 else np.arange(len(self.study.x))
-
-    @cached_property
-    def preparation(self) -> FittedPreparation:
-        return self.study.prepare(self.train)
-
-    @cached_property
-    def name_rank(self) -> np.ndarray:
-        return np.argsort(np.argsort(self.study.features))
-
-    def final_selection(self) -> Selection:
-        # With one held-out share, this is the very selection that the share scored.
-        number = 0 if len(self.tests) == 1 else len(self.tests)
-        rng = self.run.rng("panel search", number)
+    def final_selection(self, training: Study, number: int) -> Selection:
         return self.run.map(
-            lambda train: self._select(train, self.preparation, rng),
-            [self.train],
+            lambda rng: self._select(training, self.final_preparation, rng),
+            [self.run.rng("panel search", number)],
             "Choosing a panel",
         )[0]
 
-    def fit(
-        self, train: np.ndarray, preparation: FittedPreparation, columns: np.ndarray
-    ) -> FittedPanel:
-        """A given member is left out of a fold whose preparation dropped it."""
-        positions = np.searchsorted(preparation.kept, columns[np.isin(columns, preparation.kept)])
-        own = preparation.restricted(positions)
-        moments = Moments.of(own.scaled(self.study.x)[train], self.study.design.take(train))
-        return FittedPanel(own, moments.discriminant())
-
-    def held_out(self, columns: np.ndarray | None) -> HeldOut:
+    def held_out(
+        self, splits: list[Split], columns: np.ndarray | None, purpose: str = "panel search"
+    ) -> Predictions[Predictor]:
         """The answers of these features, or with None of a panel chosen in each training part."""
-        answers = self._answers(self.tests, columns, "panel search", "Scoring on held-out samples")
-        return HeldOut.gather(self.study, self.tests, answers)
 
-    def batches(self, columns: np.ndarray | None) -> pd.DataFrame:
-        splits = self.study.design.batch_splits()
-        answers = self._answers(
-            list(splits.values()), columns, "panel batch", "Leaving batches out"
-        )
-        return batch_table(self.study, splits, answers)
+        def procedure(training: Study, number: int) -> Predictor:
+            preparation = training.prepare() if training.protocol.nested else self.final_preparation
+            if columns is not None:
+                return _fit(training, preparation, columns)
+            selection = self._select(training, preparation, self.run.rng(purpose, number))
+            return _fit(training, preparation, np.array(selection.panels[0][0]))
 
-    def _answers(
-        self, splits: list[Split], columns: np.ndarray | None, purpose: str, stage: str
-    ) -> list[np.ndarray]:
-        def answer(number: int) -> np.ndarray:
-            train, test = splits[number]
-            preparation = self.preparation if self.study.published else self.study.prepare(train)
-            members = columns
-            if members is None:
-                selection = self._select(train, preparation, self.run.rng(purpose, number))
-                members = np.array(selection.panels[0][0])
-            return self.fit(train, preparation, members).scores(self.study.x[test])
-
-        return self.run.map(answer, range(len(splits)), stage) if splits else []
+        return cross_fit(procedure, self.study, splits, self.run, "Scoring on held-out samples")
 
     def _select(
-        self, train: np.ndarray, preparation: FittedPreparation, rng: np.random.Generator
+        self, training: Study, preparation: FittedPreparation, rng: np.random.Generator
     ) -> Selection:
-        values, design = preparation.scaled(self.study.x[train]), self.study.design.take(train)
-        selection = select(values, design, self.name_rank[preparation.kept], self.search, rng)
-        return selection.renumbered(preparation.kept)
+        name_rank = np.argsort(np.argsort(training.features[preparation.kept]))
+        values = preparation.scaled(training.x)
+        return select(values, training.design, name_rank, self.search, rng).renumbered(
+            preparation.kept
+        )
+
+
+def _fit(training: Study, preparation: FittedPreparation, columns: np.ndarray) -> Predictor:
+    """A given member is left out of a fold whose preparation dropped it."""
+    positions = np.searchsorted(preparation.kept, columns[np.isin(columns, preparation.kept)])
+    own = preparation.restricted(positions)
+    model = Moments.of(own.scaled(training.x), training.design).discriminant()
+    return Predictor(features=training.feature_names, preparation=own, model=model)
+
+
+def _steps(study: Study, settings: dict[str, Any], selection: Selection | None) -> list[str]:
+    nested, given = study.protocol.nested, settings["panel"]
+    if given:
+        chosen = f"The given panel ({in_words(given)}) was fitted by diagonal LDA."
+    else:
+        cutoff = f" at p ≤ {selection.cutoff:g}" if selection else ""
+        chosen = (
+            f"For the panel [@lange], {class_test_name(study.design)}{cutoff} gave up to "
+            f"{settings['max_candidates']:,} candidates; on each of "
+            f"{counted(settings['repeats'], 'resample')} a forward search on the "
+            f"{settings['criterion'].replace('_', ' ')} of diagonal LDA built a panel of up to "
+            f"{counted(settings['max_size'], 'feature')}, and the commonest panel was taken."
+        )
+    scored = f"{counted(settings['rounds'], 'round')} of {settings['splits']}-fold cross-validation"
+    if settings["holdout"] is not None:
+        scored = f"a held-out {100 * settings['holdout']:g}% of the subjects"
+    elif not (nested or settings["prespecified"]):
+        scored += " on the samples that chose it, which is optimistic"
+    elif not given:
+        scored += ", with the whole selection repeated in each training part"
+    if given and nested and not settings["prespecified"]:
+        scored += ", and its headline score was capped at that of a nested selection"
+    return [chosen, f"It was scored by {scored}."]
 
 
 def _scoring_splits(
@@ -252,7 +271,9 @@ def _scoring_splits(
     return [split]
 
 
-def _given_columns(work: _Work, panel: object, prespecified: object) -> np.ndarray | None:
+def _given_columns(
+    study: Study, preparation: FittedPreparation, panel: object, prespecified: object
+) -> np.ndarray | None:
     if not isinstance(prespecified, bool):
         raise InputError(f"prespecified must be true or false, got {prespecified!r}.")
     if panel is None:
@@ -263,13 +284,13 @@ def _given_columns(work: _Work, panel: object, prespecified: object) -> np.ndarr
     names = np.array(list(dict.fromkeys(map(str, panel if several else [panel]))))  # type: ignore[call-overload]
     if not len(names):
         raise InputError("panel must name one feature or more, got none.")
-    columns = work.study.data.x.columns.get_indexer(names)
+    columns = study.columns_of(names)
     if (columns < 0).any():
         raise InputError(
             f"The data has no feature {listing(names[columns < 0])}. Give panel as a list of its "
-            f"feature names, such as {listing(work.study.features, 3)}."
+            f"feature names, such as {listing(study.features, 3)}."
         )
-    if (dropped := ~np.isin(columns, work.preparation.kept)).any():
+    if (dropped := ~np.isin(columns, preparation.kept)).any():
         raise InputError(
             f"{listing(names[dropped])} cannot be in a panel: constant, too often missing, or "
             "failing the QC and blank limits. Leave it out, or loosen preparation."

@@ -5,21 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from metabo_r.core.runtime import Run
+from metabo_r.data.protocol import INNER_FOLDS
 from metabo_r.data.resampling import Design, Split
-from metabo_r.evaluate.tuning import INNER_FOLDS
+from metabo_r.evaluate.cross_fit import Variants, cross_fit, cross_fit_each
+from metabo_r.evaluate.predictor import Predictor
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
 from metabo_r.workflows.panel.description import panel_label
-from metabo_r.workflows.panel.discriminant import Moments, comparison_weights
-from metabo_r.workflows.panel.held_out import FittedPanel
+from metabo_r.workflows.panel.discriminant import Moments
 from metabo_r.workflows.panel.subsets import best_subsets
 
 # Taken at face value, chance correlations lure noise into a panel. But only then is a contrast
 # between correlated features found, so that search is used where it does clearly better.
-_WARY, _TRUSTING = 0.4, 0.99
+_WARY, _RELIANT = 0.4, 0.99
 _CLEARLY_BETTER = 0.02
 _SMOOTHING = 0.5  # in standard deviations of the decision within classes
-_DOUBT = 0.1  # over the root of the subjects: about half a standard error
+_ALLOWANCE = 0.1  # over the root of the subjects: about half a standard error
 _MOST_ALTERNATIVES = 10
 
 
@@ -27,46 +29,53 @@ _MOST_ALTERNATIVES = 10
 class Path:
     """The best subsets of each size on some training rows, as positions in ``preparation.kept``."""
 
-    study: Study
+    features: tuple[str, ...]
     preparation: FittedPreparation
     moments: Moments
     subsets: list[np.ndarray]
-    trust: float
+    reliance: float  # on the correlations, from 0 to 1
+    largest: int
 
     def best(self, size: int) -> np.ndarray:
         return self._of_size(size)[0]
 
     def label(self, subset: np.ndarray) -> str:
-        return panel_label(self.study.features[self.preparation.kept[subset]])
+        return panel_label([self.features[column] for column in self.preparation.kept[subset]])
 
-    def fit(self, size: int) -> FittedPanel:
+    def fit(self, size: int) -> Predictor:
         best = self.best(size)
-        model = self.moments.take(best).discriminant(self.trust)
-        return FittedPanel(self.preparation.restricted(best), model)
+        model = self.moments.take(best).discriminant(self.reliance)
+        prepared = self.preparation.restricted(best)
+        return Predictor(features=self.features, preparation=prepared, model=model)
 
-    def scores(self, test: np.ndarray, largest: int) -> np.ndarray:
-        """Sizes by test rows by classes."""
-        x = self.study.x[test]
-        return np.array([self.fit(size).scores(x) for size in range(1, largest + 1)])
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Each size is a variant."""
+        return np.array([self.fit(size).scores(x) for size in range(1, self.largest + 1)])
 
     def alternatives(
-        self, size: int, folds: list[Split], tolerance: float
+        self, study: Study, size: int, folds: list[Split], tolerance: float, run: Run
     ) -> list[tuple[str, float]]:
         """The runners-up that score within the tolerance of the best, all held fixed."""
-        subsets, design = self._of_size(size), self.study.design
+        subsets = self._of_size(size)
         columns, places = np.unique(subsets, return_inverse=True)
-        values = self.preparation.restricted(columns).scaled(self.study.x)
-        correct = np.empty((len(subsets), len(values)))
-        for train, test in folds:
-            moments = Moments.of(values[train], design.take(train))
-            for number, own in enumerate(places):
-                decision = (
-                    moments.take(own).discriminant(self.trust).decision(values[np.ix_(test, own)])
-                )
-                correct[number, test] = (decision > 0) == design.y[test]
-        differences = (correct - correct[0]) @ design.score_weights()
-        others = np.flatnonzero(within(differences, -tolerance))[1 : _MOST_ALTERNATIVES + 1]
-        return [(self.label(subsets[number]), differences[number]) for number in others]
+        prepared = self.preparation.restricted(columns)
+
+        def refit(training: Study, _: int) -> Variants:
+            moments = Moments.of(prepared.scaled(training.x), training.design)
+            return Variants(
+                [
+                    Predictor(
+                        features=self.features,
+                        preparation=prepared.restricted(own),
+                        model=moments.take(own).discriminant(self.reliance),
+                    )
+                    for own in places
+                ]
+            )
+
+        scores = cross_fit(refit, study, folds, run, "Scoring other panels").variant_scores
+        others = np.flatnonzero(within(scores, scores[0] - tolerance))[1 : _MOST_ALTERNATIVES + 1]
+        return [(self.label(subsets[number]), scores[number] - scores[0]) for number in others]
 
     def _of_size(self, size: int) -> np.ndarray:
         return self.subsets[min(size, len(self.subsets)) - 1]
@@ -81,19 +90,16 @@ class Curve:
 
     counted: np.ndarray
     smoothed: np.ndarray
-    doubt: float  # allowed for in a difference of smoothed scores
+    allowance: float  # allowed for in a difference of smoothed scores
 
     @classmethod
     def of(cls, decisions: np.ndarray, design: Design) -> "Curve":
         """From held-out decisions, sizes by samples."""
-        weights = comparison_weights(design)
+        weights = design.comparison_weights()
         width = _SMOOTHING * np.sqrt(Moments.of(decisions.T, design).variances)
         margins = decisions * (2 * design.y - 1) / width[:, None]
-        doubt = _DOUBT / np.sqrt(design.subjects_per_class.sum())
-        return cls(((decisions > 0) == design.y) @ weights, ndtr(margins) @ weights, doubt)
-
-    def best_size(self) -> int:
-        return int(self.smoothed.argmax()) + 1
+        allowance = _ALLOWANCE / np.sqrt(design.subjects_per_class.sum())
+        return cls(((decisions > 0) == design.y) @ weights, ndtr(margins) @ weights, allowance)
 
     def smallest_size(self, tolerance: float, target: float = np.inf) -> int:
         """The first size within the tolerance of the target or, failing that, of the best size.
@@ -104,33 +110,50 @@ class Curve:
         if not close.any():
             close = within(self.counted, self.counted.max() - tolerance)
         gain = np.diff(self.smoothed, append=self.smoothed[-1])
-        steady = gain <= max(tolerance - self.doubt, tolerance / 2)
+        steady = gain <= max(tolerance - self.allowance, tolerance / 2)
         steady |= within(self.counted, 1 - tolerance)
         return int(np.argmax(close & steady if (close & steady).any() else close)) + 1
 
 
-def tuned_path(
-    study: Study, rows: np.ndarray, largest: int, rng: np.random.Generator
-) -> tuple[Path, Curve]:
-    """The path on these rows, and how each size does when the search is cross-validated."""
-    design, trusts = study.design.take(rows), [_WARY, _TRUSTING]
-    decisions = np.empty((len(trusts), largest, len(rows)))
-    for train, test in design.folds(INNER_FOLDS, rng):
-        for own, path in zip(decisions, _paths(study, rows[train], largest, trusts), strict=True):
-            own[:, test] = path.scores(rows[test], largest)[..., 1]
-    curves = [Curve.of(own, design) for own in decisions]
-    choice = int(curves[1].smoothed.mean() > curves[0].smoothed.mean() + _CLEARLY_BETTER)
-    return _paths(study, rows, largest, [trusts[choice]])[0], curves[choice]
+@dataclass(frozen=True, eq=False)
+class TunedPath:
+    """A path, and how each size does when the search is cross-validated on the same rows."""
+
+    path: Path
+    curve: Curve
+
+    @classmethod
+    def fit(cls, study: Study, largest: int, run: Run, rng: np.random.Generator) -> "TunedPath":
+        reliances, design = [_WARY, _RELIANT], study.design
+        [inner] = cross_fit_each(
+            [lambda training, _: Variants(_paths(training, largest, reliances))],
+            study,
+            design.folds(INNER_FOLDS, rng),
+            run,
+            "Searching each size",
+            keep=lambda _: Variants([]),
+        )
+        curves = [Curve.of(own[:, 0, :, 0], design) for own in inner.scores]
+        choice = int(curves[1].smoothed.mean() > curves[0].smoothed.mean() + _CLEARLY_BETTER)
+        return cls(_paths(study, largest, [reliances[choice]])[0], curves[choice])
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return self.path.scores(x)
 
 
-def _paths(study: Study, train: np.ndarray, largest: int, trusts: list[float]) -> list[Path]:
-    preparation = study.prepare(train)
-    moments = Moments.of(preparation.scaled(study.x[train]), study.design.take(train))
-    name_rank = np.argsort(np.argsort(study.features[preparation.kept]))
-    return [
-        Path(study, preparation, moments, best_subsets(moments, name_rank, largest, trust), trust)
-        for trust in trusts
-    ]
+def _paths(training: Study, largest: int, reliances: list[float]) -> list[Path]:
+    preparation = training.prepare()
+    moments = Moments.of(preparation.scaled(training.x), training.design)
+    name_rank = np.argsort(np.argsort(training.features[preparation.kept]))
+    paths = []
+    for reliance in reliances:
+        subsets = best_subsets(moments, name_rank, largest, reliance)
+        # Only the features in some subset are kept, or each fold would hold a copy of the table.
+        used = np.unique(np.concatenate([own.ravel() for own in subsets]))
+        subsets = [np.searchsorted(used, own) for own in subsets]
+        prepared, names = preparation.restricted(used), training.feature_names
+        paths.append(Path(names, prepared, moments.take(used), subsets, reliance, largest))
+    return paths
 
 
 def within(scores: np.ndarray, least: float) -> np.ndarray:

@@ -17,7 +17,7 @@ _CORRELATED_PAIRS = 200
 
 
 def best_subsets(
-    moments: Moments, name_rank: np.ndarray, largest: int, trust: float
+    moments: Moments, name_rank: np.ndarray, largest: int, reliance: float
 ) -> list[np.ndarray]:
     """For each size from 1, the best subsets as rows of column numbers, best first.
 
@@ -25,7 +25,7 @@ def best_subsets(
     """
     shift = (moments.means[1] - moments.means[0]) / np.sqrt(moments.variances)
     pool = _pool(moments, shift, name_rank)
-    shift, correlations = shift[pool], moments.take(pool).shrunk_correlations(trust)
+    shift, correlations = shift[pool], moments.take(pool).shrunk_correlations(reliance)
     growing = np.arange(len(pool))[:, None]
     found = [growing[:_BEAM]]
     for size in range(2, min(largest, len(pool)) + 1):

@@ -9,7 +9,7 @@ import numpy as np
 
 from metabo_r.core.runtime import checkpoint
 from metabo_r.data.resampling import Design
-from metabo_r.workflows.panel.discriminant import Moments, comparison_weights, likeness
+from metabo_r.workflows.panel.discriminant import Moments, likeness
 from metabo_r.workflows.panel.filter import choose_cutoff, passing, ranked
 from metabo_r.workflows.panel.wrapper_kernel import search_resamples
 
@@ -89,15 +89,15 @@ def resamples(
     rounds = max(_ROWS_AT_ONCE // (len(turns) * len(design.y)), 1)
     for done in range(0, count, rounds * len(turns)):
         size = min(rounds * len(turns), count - done)
-        deals = design.deals(dealt, ceil(size / len(turns)), rng)
-        yield np.repeat(deals, len(turns), axis=0)[:size], np.resize(turns, size)
+        numbers = design.fold_numbers(dealt, ceil(size / len(turns)), rng)
+        yield np.repeat(numbers, len(turns), axis=0)[:size], np.resize(turns, size)
 
 
 def forward_panels(
     values: np.ndarray, design: Design, draws: Iterable[Resamples], search: Search
 ) -> list[list[int]]:
     """The columns that forward search takes on each resample, in the order of joining."""
-    candidates, weights = values.shape[1], comparison_weights(design)
+    candidates, weights = values.shape[1], design.comparison_weights()
     redundant = np.eye(candidates, dtype=bool)
     if search.max_correlation < 1:
         moments = Moments.of(values, design)

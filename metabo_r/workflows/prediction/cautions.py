@@ -5,7 +5,8 @@ import pandas as pd
 
 from metabo_r.core.errors import counted, listing
 from metabo_r.core.results import Result
-from metabo_r.models.portable import Predictor, TreeModel
+from metabo_r.evaluate.predictor import Predictor
+from metabo_r.models.portable import TreeModel
 from metabo_r.workflows.panel.results import Panel
 
 _FAR = 3.0  # training standard deviations between the typical new and training values

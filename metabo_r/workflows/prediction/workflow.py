@@ -9,15 +9,22 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, counted
 from metabo_r.core.results import Result, with_interval
-from metabo_r.evaluate.performance import Performance, Use, performance_findings, prediction_table
+from metabo_r.evaluate.cohort import in_training_columns, labelled_cohort
+from metabo_r.evaluate.cross_fit import Predictions
+from metabo_r.evaluate.metrics import (
+    IntendedUse,
+    Metrics,
+    performance_findings,
+    prediction_table,
+)
+from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
-from metabo_r.models.portable import Predictor
+from metabo_r.prepare.study import Study
 from metabo_r.workflows.prediction.cautions import cautions, seen_in_training
 from metabo_r.workflows.prediction.new_data import (
     NewData,
     as_data,
-    labelled_study,
-    training_columns,
+    check_features,
 )
 
 _THRESHOLD_LOSS = 0.15  # at a sound threshold, balanced accuracy trails the AUC by up to 0.09
@@ -85,7 +92,8 @@ def predict(result: Result, newdata: NewData) -> pd.DataFrame:
     """
     result, predictor = _with_predictor(result)
     data, left_out = as_data(newdata, False, predictor)
-    x = training_columns(predictor, data)
+    check_features(predictor, data)
+    x = in_training_columns(data, predictor.features)
     for note in (*left_out, *cautions(result, predictor, x, data.x.index)):
         warnings.warn(note, stacklevel=2)
     probabilities = predictor.probabilities(x)
@@ -121,43 +129,53 @@ def validate_panel(
         ``predictions`` and ``features``.
     """
     result, predictor = _with_predictor(result)
-    use = Use.checked(
+    use = IntendedUse.checked(
         result.settings.get("specificity", 0.9) if specificity is None else specificity,
         result.settings.get("prevalence") if prevalence is None else prevalence,
         len(result.classes),
     )
     data, left_out = as_data(newdata, target, predictor)
-    x = training_columns(predictor, data)
-    study = labelled_study(data, result.classes)
-    design = study.design.take(np.argsort(study.rows))
-    probabilities = predictor.probabilities(x)[None]
-    performance = Performance(
-        design=design,
-        classes=result.classes,
-        samples=data.x.index.to_numpy(),
-        scores=np.log(np.maximum(probabilities, np.finfo(float).tiny)),
-        probabilities=probabilities,
-        inflation=1,
-        use=use,
-    )
-    tables = performance.tables(getattr(result, "specificity_threshold", None))
+    check_features(predictor, data)
+    study = labelled_cohort(data, predictor.features, result.classes)
+    _check_comparable(study)
+    study = study.take(np.argsort(study.rows))
+    x, validated = study.x, Predictions.on_new_samples(study, predictor.scores(study.x))
+    tables = Metrics(validated, use).tables(predictor.decision.specificity_threshold)
     tables["predictions"] = tables["predictions"].drop(columns="round")
     return ValidationResult(
         classes=result.classes,
         positive=result.positive,
         settings=asdict(use),
         seed=None,
+        steps=(
+            "The model, with its preparation frozen, was applied to "
+            f"{counted(len(x), 'labelled sample')} without refitting.",
+            *study.design_steps[1:],
+        ),
         notes=(
             *seen_in_training(result, predictor, x, data.x.index),
             *cautions(result, predictor, x, data.x.index),
             *left_out,
             *study.notes,
         ),
-        score=performance.score,
-        score_interval=performance.interval,
+        score=validated.score,
+        score_interval=validated.estimate[1:],
         features=tuple(predictor.features[column] for column in predictor.needed()),
         **tables,
     )
+
+
+def _check_comparable(study: Study) -> None:
+    if len(present := np.unique(study.design.y)) < 2:
+        raise InputError(
+            "Validation needs two classes, but every new sample is "
+            f"{study.data.classes[present[0]]!r}. Call predict to see how they are classified."
+        )
+    if not study.design.score_weights().any():
+        raise InputError(
+            "Class and batch cannot be separated in newdata: no batch holds two classes, so any "
+            "success could come from the batch. Measure the classes in shared batches."
+        )
 
 
 def _with_predictor(result: Any) -> tuple[Result, Predictor]:

@@ -108,8 +108,12 @@ def test_nested_stumps_equal_scikit_learns_on_each_folds_own_preparation(prepara
     study = open_study(mr.as_dataset(x, np.arange(70) < 29), preparation=preparation)
     y, stumps = study.design.y, Stumps(study)
     for train, test in study.design.folds(3, rng):
-        fitted, weights = study.prepare(train), rng.uniform(0.5, 2, len(train))  # no tied cuts
-        impurity, called = stumps.fitter(fitted, (train, test))(y[train], weights)
+        fitted, weights = (
+            study.take(train).prepare(),
+            rng.uniform(0.5, 2, len(train)),
+        )  # no tied cuts
+        found = stumps.fitter(study.take(train), fitted)(y[train], weights)
+        impurity, called = found.impurity, found.called(fitted.filled(study.x[test]))
         for j, one in enumerate(fitted.filled(study.x).T):
             stump = DecisionTreeClassifier(max_depth=1).fit(one[train, None], y[train], weights)
             tree = stump.tree_

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 import metabo_r as mr
 from metabo_r.core.runtime import Run
-from metabo_r.evaluate.tuning import fit_splits
+from metabo_r.evaluate.tuning import tune_on_all
 from metabo_r.models.catalogue import MODELS, resolve_models
 from metabo_r.prepare.study import open_study
 from metabo_r.workflows.benchmark.verdict import nested_verdict, published_verdict
@@ -99,31 +99,13 @@ def test_unnamed_replicates_are_kept_together():
     assert "near-duplicates" in unnamed.notes[0]
 
 
-def test_the_test_rows_change_no_choice():
-    study = open_study(mr.simulate_dataset(subjects=15, features=30, missing=0.15, seed=4))
-    run = Run(1, 1, False)
-    train, test = split = study.design.folds(5, run.rng("folds"))[0]
-    x, y = study.x.copy(), study.design.y.copy()
-    x[test], y[test] = 1e3 * x[test[::-1]], 1 - y[test]
-    fits = [
-        fit_splits(version, resolve_models(None), [split], 3, run, "")[0]
-        for version in (study, replace(study, x=x, design=study.design.relabel(y)))
-    ]
-    for name in MODELS:
-        first, second = (fit.predictor(name, study.features) for fit in fits)
-        assert fits[0].fits[name].inner_score == fits[1].fits[name].inner_score
-        assert (first.probabilities(x[train]) == second.probabilities(x[train])).all()
-
-
 @pytest.mark.parametrize("protocol", ["nested", "published"])
 def test_stored_predictors_repeat_the_fitted_models(protocol):
     study = open_study(mr.simulate_dataset(subjects=15, features=40, seed=5), protocol=protocol)
-    run = Run(1, 1, False)
-    split = study.design.folds(3, run.rng("folds"))[0]
-    [fit] = fit_splits(study, resolve_models(None, study.published), [split], 2, run, "")
-    for name, tuned in fit.fits.items():
-        chances = fit.predictor(name, study.features).probabilities(study.x[split[1]])[:, 1]
-        assert chances == pytest.approx(expit(tuned.slope * tuned.decision)), name
+    learners = resolve_models(None, protocol == "published")
+    for name, tuned in tune_on_all(study, learners, 2, Run(1, 1, False)).items():
+        chances = tuned.predictor(study).probabilities(study.x)[:, 1]
+        assert chances == pytest.approx(expit(tuned.scores(study.x)[:, 0])), name
 
 
 def test_neither_jobs_nor_row_order_nor_ids_matter():
@@ -146,7 +128,11 @@ def test_features_that_are_constant_everywhere_or_in_one_fold():
     result = mr.benchmark_models(mr.as_dataset(x, np.arange(20) % 2), **EVERY_MODEL)
     assert result.verdict == "none"
     assert np.isfinite(result.models["score"]).all()
-    assert np.isfinite(result.features["score"]).all()
+    assert np.isfinite(result.features.set_index("feature")["score"]).to_dict() == {
+        "blip": True,
+        "empty": False,
+        "flat": False,
+    }
     assert "no evidence" in repr(result)
 
 

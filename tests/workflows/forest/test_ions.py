@@ -210,13 +210,13 @@ def test_a_profile_is_regrouped_without_the_data():
     profile = profile_signals(code_study(data), np.arange(100)[::-1])
     saved = SimpleNamespace(profile=profile, classes=data.classes, positive=data.positive)
     assert group_ions(saved).ions.equals(group_profile(profile))
-    assert group_profile(profile)["feature"].tolist() == data.x.columns[99:59:-1].tolist()
+    assert group_profile(profile)["feature"].tolist() == sorted(data.x.columns)[99:59:-1]
     assert "top 100 signals only" in repr(group_ions(saved, top=500))
 
 
 def test_correlations_are_spearmans_within_class():
     data = simulate_dataset(features=12, missing=0, signals=3, effect=5, seed=1)
-    logs = np.log(data.x)
+    logs = np.log(data.x.sort_index(axis=1))
     expected = (logs - logs.groupby(data.y).transform("mean")).corr("spearman")
     found = profile_signals(code_study(data), range(12)).correlations()
     assert found.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-9)
@@ -311,7 +311,8 @@ def test_real_fingerprints_group_beyond_chance(real_data):
         real_data / "tables/abr1_neg.csv", target="day", classes=["H", "2"]
     )
     reference = pd.read_csv(real_data / "reference/abr1_neg_importance_H_2.tsv", sep="\t")
-    profile = profile_signals(code_study(data), np.argsort(-reference.iloc[:, 1].to_numpy())[:40])
+    study, top = code_study(data), np.argsort(-reference.iloc[:, 1].to_numpy())[:40]
+    profile = profile_signals(study, study.columns_of(data.x.columns[top]))
     source = SimpleNamespace(profile=profile, classes=data.classes, positive=data.positive)
     result = group_ions(source, shuffles=100, seed=1)
     for pair in ({"N503", "N504"}, {"N579", "N580"}, {"N1083", "N1084"}):

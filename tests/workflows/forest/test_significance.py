@@ -122,7 +122,11 @@ def test_a_test_that_cannot_serve_is_refused(cohorts):
         (whole, second, "40 test samples also appear"),
         (whole, "B9", "no batch 'B9'"),
         (replace(whole, batch=None), "B1", "test must be a Dataset"),
-        (first, replace(second, y=second.y.replace("case", "sick")), "has class 'sick'"),
+        (
+            first,
+            replace(second, y=second.y.replace("case", "sick")),
+            "does not know the class 'sick'",
+        ),
         (first, replace(second, x=second.x.add_prefix("other ")), "none of the training features"),
     ]:
         with pytest.raises(mr.InputError, match=message):

@@ -11,8 +11,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.oneway import anova_oneway
 
+from metabo_r.data.outcome import class_scores
 from metabo_r.data.resampling import Design
-from metabo_r.evaluate.calibration import class_scores
 from metabo_r.workflows.panel.discriminant import Moments
 from metabo_r.workflows.panel.filter import class_test
 from metabo_r.workflows.panel.subsets import best_subsets
@@ -63,7 +63,7 @@ def test_filter_respects_pairs_batches_and_replicates():
 @pytest.mark.parametrize("sizes", [[20, 20], [15, 15, 15]])
 def test_discriminant_matches_scikit_learn(sizes):
     x, y = sample(sizes, 4)
-    model = Moments.of(x, Design.independent(y)).discriminant(trust=1)
+    model = Moments.of(x, Design.independent(y)).discriminant(reliance=1)
     expected = LinearDiscriminantAnalysis(solver="lsqr").fit(x, y).predict_proba(x)
     assert softmax(class_scores(model.decision(x)), axis=1) == pytest.approx(expected)
 
@@ -111,7 +111,7 @@ def test_subset_search_finds_the_best_of_all_subsets(seed):
     x = x @ np.random.default_rng(seed).normal(size=(10, 10))
     shift = x[y == 1].mean(axis=0) - x[y == 0].mean(axis=0)
     covariance = np.cov(x[y == 0].T) + np.cov(x[y == 1].T)
-    found = best_subsets(Moments.of(x, Design.independent(y)), np.arange(10), 3, trust=1)
+    found = best_subsets(Moments.of(x, Design.independent(y)), np.arange(10), 3, reliance=1)
     for size, subsets in enumerate(found, 1):
         best = max(
             map(list, combinations(range(10), size)),

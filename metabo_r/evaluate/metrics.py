@@ -9,35 +9,34 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 from sklearn.metrics import auc, roc_curve
 
 from metabo_r.core.errors import InputError, check_number
 from metabo_r.core.results import with_interval
+from metabo_r.core.runtime import Run
+from metabo_r.data.outcome import class_scores
 from metabo_r.data.resampling import Design
-from metabo_r.evaluate.scoring import (
-    Z_95,
-    Interval,
-    balanced_score,
-    proportion_interval,
-    score_interval,
-)
-
-Estimate = tuple[float, float, float]  # the value and its 95% limits
+from metabo_r.evaluate.calibration import platt_slope
+from metabo_r.evaluate.cross_fit import Predictions
+from metabo_r.evaluate.predictor import Decision
+from metabo_r.evaluate.scoring import Z_95, Estimate, proportion_interval
 
 _LIMITS = ["value", "low", "high"]
 _MOST_BINS, _SUBJECTS_PER_BIN = 10, 10
+_SLOPES = (0.01, 5.0)  # positive, so that calibration never changes a prediction
+_CALIBRATION_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Use:
+class IntendedUse:
     """How a test is to be used: at what specificity, and where the positive class is how common."""
 
     specificity: float
     prevalence: float | None
 
     @classmethod
-    def checked(cls, specificity: float, prevalence: float | None, classes: int) -> "Use":
+    def checked(cls, specificity: float, prevalence: float | None, classes: int) -> "IntendedUse":
         if prevalence is not None:
             prevalence = check_number("prevalence", prevalence, 0, 1)
             if prevalence in (0, 1):
@@ -50,34 +49,19 @@ class Use:
         return cls(check_number("specificity", specificity, 0, 1), prevalence)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Performance:
-    """Predictions for the samples of ``design``, once for each round of cross-validation."""
+class Metrics:
+    """Of predictions whose scores are log odds. ``probabilities`` may be calibrated further."""
 
-    design: Design
-    classes: tuple[str, ...]
-    samples: np.ndarray
-    scores: np.ndarray  # rounds by samples by classes, as log probabilities up to a constant
-    probabilities: np.ndarray  # likewise
-    inflation: float  # as in `score_interval`
-    use: Use
-
-    @cached_property
-    def called(self) -> np.ndarray:
-        return self.scores.argmax(axis=2)
-
-    @cached_property
-    def correct(self) -> np.ndarray:
-        """Per sample, the share of rounds that got it right."""
-        return (self.called == self.design.y).mean(axis=0)
-
-    @property
-    def score(self) -> float:
-        return float(balanced_score(self.design, self.correct))
-
-    @property
-    def interval(self) -> Interval:
-        return score_interval(self.design, self.correct, self.inflation)
+    def __init__(
+        self, predictions: Predictions, use: IntendedUse, probabilities: np.ndarray | None = None
+    ) -> None:
+        self.predictions, self.use, self.design = predictions, use, predictions.design
+        self.classes, self._weights = predictions.study.data.classes, predictions.weights
+        self.scores = class_scores(predictions.scores)  # rounds by samples by classes
+        self.called = self.scores.argmax(axis=2)
+        self.probabilities = (
+            softmax(self.scores, axis=2) if probabilities is None else probabilities
+        )
 
     @property
     def specificity_threshold(self) -> float | None:
@@ -102,8 +86,8 @@ class Performance:
         shown = [1] if len(self.classes) == 2 else scored
         by_class = {label: self._class_metrics(label) for label in scored}
         overall = {
-            "balanced_accuracy": (self.score, *self.interval),
-            "accuracy": self._share(self.correct, self._as_sampled),
+            "balanced_accuracy": self.predictions.estimate,
+            "accuracy": self._share(self.predictions.credit, self._as_sampled),
         }
         for metric in by_class[scored[0]]:
             overall[metric] = tuple(np.mean([by_class[k][metric] for k in shown], axis=0))
@@ -123,10 +107,6 @@ class Performance:
         return tables | {"metrics": _metric_table(overall), "predictions": self._predictions()}
 
     @cached_property
-    def _weights(self) -> np.ndarray:
-        return self.design.score_weights()
-
-    @cached_property
     def _as_sampled(self) -> np.ndarray:
         """The weights, scaled so that each class is as common as it is among the subjects."""
         design = self.design
@@ -136,7 +116,7 @@ class Performance:
     def _size(self, weights: np.ndarray) -> float:
         """The number of fresh, equally weighted subjects that these weights are worth."""
         squares = np.sum(np.bincount(self.design.cell, weights) ** 2)
-        return float(weights.sum() ** 2 / squares / self.inflation)
+        return float(weights.sum() ** 2 / squares / self.predictions.inflation)
 
     def _share(self, outcome: np.ndarray, among: np.ndarray) -> Estimate:
         """The share of the weights ``among`` (per sample, or per round too) with the outcome."""
@@ -209,14 +189,15 @@ class Performance:
         return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "share"])
 
     def _predictions(self) -> pd.DataFrame:
-        names = np.array(self.classes, dtype=object)
+        names, study = np.array(self.classes, dtype=object), self.predictions.study
+        samples = study.samples[self.predictions.rows]
         table = prediction_table(
-            self._pooled(self.samples),
+            self._pooled(samples),
             self.classes,
             self.called.ravel(),
             np.concatenate(self.probabilities),
         )
-        table.insert(1, "round", np.repeat(np.arange(len(self.scores)) + 1, len(self.samples)))
+        table.insert(1, "round", np.repeat(np.arange(len(self.scores)) + 1, len(samples)))
         table.insert(2, "class", self._pooled(names[self.design.y]))
         return table
 
@@ -225,10 +206,25 @@ class Performance:
         return pd.concat(named, names=["class"]).reset_index(level=0).reset_index(drop=True)
 
 
-def chance_score(design: Design) -> float:
-    """The score of guessing, which is higher where batches hold only some of the classes."""
-    held = np.unique(np.column_stack([design.batch, design.y]), axis=0)
-    return round(float(design.score_weights() @ (1 / np.bincount(held[:, 0])[design.batch])), 12)
+def calibrate(predictions: Predictions, use: IntendedUse, run: Run) -> tuple[Metrics, Decision]:
+    """The metrics, and the decision that turns a fit's scores into honest log odds.
+
+    Each probability that is judged takes its slope from the other subjects.
+    """
+    design, scores = predictions.design, class_scores(predictions.scores)
+    probabilities = np.empty_like(scores)
+    for train, test in design.folds(_CALIBRATION_FOLDS, run.rng("panel calibration")):
+        slope = _slope(scores[:, train], design.take(train)) if len(train) else 1
+        probabilities[:, test] = softmax(slope * scores[:, test], axis=2)
+    slope = _slope(scores, design)
+    scaled = predictions.with_answers([slope * answers for answers in predictions.answers])
+    metrics = Metrics(scaled, use, probabilities)
+    return metrics, Decision(slope=slope, specificity_threshold=metrics.specificity_threshold)
+
+
+def _slope(scores: np.ndarray, design: Design) -> float:
+    weights, size = design.comparison_weights(), design.subjects_per_class.mean()
+    return platt_slope(scores, design.y, weights, size, _SLOPES)
 
 
 def prediction_table(

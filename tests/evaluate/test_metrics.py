@@ -1,23 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import norm
 from sklearn import metrics
 
+from metabo_r import simulate_dataset
 from metabo_r.data.resampling import Design
-from metabo_r.evaluate.performance import Performance, Use, chance_score
+from metabo_r.evaluate.cross_fit import Predictions
+from metabo_r.evaluate.metrics import IntendedUse, Metrics
+from metabo_r.prepare.study import code_study
 
 
 def performance(y, scores, design=None, prevalence=None):
-    return Performance(
-        design=design or Design.independent(y),
-        classes=tuple("abc"[: scores.shape[1]]),
-        samples=np.arange(len(y)).astype(str),
-        scores=scores[None],
-        probabilities=softmax(scores, axis=1)[None],
-        inflation=1,
-        use=Use(0.9, prevalence),
-    )
+    study = code_study(simulate_dataset(features=1, signals=0, classes=scores.shape[1], seed=0))
+    rows = np.zeros(len(y), dtype=int)
+    study = replace(study.take(rows), design=design or Design.independent(y))
+    return Metrics(Predictions.on_new_samples(study, scores), IntendedUse(0.9, prevalence))
 
 
 def binormal(rng, controls, cases, distance):
@@ -92,5 +92,5 @@ def test_predicting_the_batch_earns_nothing():
 
 def test_chance_is_higher_where_batches_hold_two_of_three_classes():
     y = np.array([0, 1, 1, 2])
-    assert chance_score(Design(y, np.arange(4), np.array([0, 0, 1, 1]), 3)) == 0.5
-    assert chance_score(Design.independent(y)) == pytest.approx(1 / 3)
+    assert Design(y, np.arange(4), np.array([0, 0, 1, 1]), 3).chance == 0.5
+    assert Design.independent(y).chance == pytest.approx(1 / 3)
