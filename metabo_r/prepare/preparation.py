@@ -40,7 +40,8 @@ class Preparation(Stored, _RemembersWhatWasGiven):
     Attributes
     ----------
     max_missing
-        Drop a feature that is missing in more than this share of every class.
+        Drop a feature that is missing in more than this share of every class, unless it differs
+        between the classes beyond doubt.
     impute
         ``"below"`` the feature's observed range, with its ``"median"``, or with ``"zero"``.
     normalize
