@@ -15,9 +15,15 @@ _SPELLINGS = {
         "name|(metabolite|compound|chemical|biochemical|feature|molecule|analyte)names?"
         "|metaboliteidentification|biochemical|metabolites?|accepteddescription|label"
         "|rowidentity.*|compounddbidentitycompoundname|spectraldbmatchescompoundname"
+        "|binbasename|compound"
     ),
-    "mz": "(row|average|avg|mean|precursor)?mz(med)?|(exp)?masstocharge|moverz.*|quant.*(mz|mass)",
-    "rt": "(row|average|avg|mean)?(rt|rtmed|ret(ention)?time)(in)?(mins?|minutes|s|sec|seconds)?",
+    "mz": (
+        "(row|average|avg|mean|med|precursor|observed|measured)?mz(med|meas)?|(exp)?masstocharge"
+        "|moverz.*|quant.*(mz|mass)"
+    ),
+    "rt": (
+        "(row|average|avg|mean|med)?(rt|rtmed|ret(ention)?time)(in)?(mins?|minutes|s|sec|seconds)?"
+    ),
     "polarity": "(scan)?polarity|(ion|ioni[sz]ation|esi)?mode",
 }
 _MASS = r"(exact|neutral|monoisotopic|calc|molecular)?(mass|mw)(da)?|molecularweight"
@@ -28,6 +34,10 @@ _OTHER_ANNOTATIONS = re.compile(
     r"|retentionindex|(hmdb|kegg|pubchem|chebi|cas|chemspider)(c?id)?|inchi(key)?|smiles|ppm"
     r"|chemicalshift|(super|sub)?pathway|msilevel|(log2?)?(fold(change)?|fc)|tstat|anova|vip|fdr"
     r"|(adj)?[pq]val(ue)?|padj|(qc)?(rsd|cv)(qc)?|maxint|databaseidentifier|taxid"
+    r"|ret(ention)?(index|idx)|ki|kovats.*|mmeas|msigma|.*(score|ppm|mda)|mob.*k0|ions|flags|boxplot"
+    r"|(meta)?groupid|goodpeakcount|maxquality|(expectedrt|ppm)diff|parent|isotopelabel|(bb|binbase)id"
+    r"|(product|fragment|theoretical|calc|delta)m(z|ass)|mass(error|defect|spec(trum)?)|(l|u)?lo[dq]"
+    r"|(max(imum)?|base)?(peak)?(intensity|abundance|area|width)|fwhm|sn|snr|fill|n?(missing|detected)"
 )
 _FEATURE_NAMES = re.compile(
     r"(metabolite|compound|feature|molecule|variable|peak|analyte|lipid|protein|gene|bin|bucket"
@@ -75,7 +85,7 @@ def feature_table(
     standard: dict[str, pd.Series] = {}
     notes = []
     for kind in _SPELLINGS:
-        for column in sorted(other.columns, key=lambda column: column != kind):
+        for column in sorted(other.columns, key=lambda k: (k != kind, name_key(k) == "compound")):
             if standard_name(column) != kind or kind in standard:
                 continue
             values = _standard_values(kind, other[column])

@@ -24,6 +24,7 @@ from metabo_r.io.matrix import Matrix
 from metabo_r.io.metadata import Column, covariates_of, inner_key, metadata_column, typed_table
 from metabo_r.io.positive import is_guess
 from metabo_r.io.question import Question
+from metabo_r.io.roles.selection import select
 
 GUESS = "is a guess. If it is wrong, give positive=."
 
@@ -169,6 +170,20 @@ def obvious_target(matrix: Matrix, taken: list[str]) -> str | None:
         "samples that need no labels, give target=False.",
         "target",
         candidates,
+    )
+
+
+def with_measurements(matrix: Matrix, measurements: Any) -> Matrix:
+    """Only the chosen features, of a source that says itself what its features are."""
+    if measurements is None:
+        return matrix
+    names = list(matrix.x.columns)
+    (chosen,) = select(measurements, [names], range(1, len(names) + 1))
+    reading = reassigned(
+        matrix.reading, FEATURE, matrix.x.columns[~chosen], SKIPPED, "not in measurements"
+    )
+    return replace(
+        matrix, x=matrix.x.loc[:, chosen], features=matrix.features[chosen], reading=reading
     )
 
 

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from metabo_r.core.errors import InputError, counted
+from metabo_r.io.question import Question
 
 TEXT = np.dtypes.StringDType()
 
 _MISSING = re.compile(
-    r"|n[./ ]?[adfq]\.?|nan|null|none|<na>|missing|not (detected|found)|[-.?\u2013\u2014]+"
+    r"|n[./ ]?[adfq]\.?|nan|null|none|<na>|missing|not (detected|found|available|quantified)"
+    r"|no (peak|root)|[-.?\u2013\u2014]+"
     r"|#(n/a|nv|div/0!|num!|value!)|(<|b|below)? ?(l?lo[dq]|[dq]l|lq|ld)|< ?[\d.,]+(e-?\d+)?",
     re.IGNORECASE,
 )
+_ABOVE_LIMIT = re.compile(r"(?i)(>|a|above) ?(u?loq|ulq|uql|uld|ul)|uloq|>=? ?\d+(\.\d+)?")
 _COMMON_MISSING = {"": "nan", "NA": "nan"}
 _GROUPING = " '\u2019\u00a0\u202f"
 _NUMBER = {
@@ -40,6 +43,10 @@ class Numbers:
     values: np.ndarray
     is_text: np.ndarray
 
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> "Numbers":
+        places = np.ix_(rows, columns)
+        return Numbers(self.values[places], self.is_text[places])
+
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
@@ -49,6 +56,11 @@ def is_number(cell: str) -> bool:
 def is_word(cell: str) -> bool:
     """Whether a cell is neither a number nor a way to write a missing value."""
     return not (is_number(cell) or _MISSING.fullmatch(cell))
+
+
+def is_above_limit(cell: str) -> bool:
+    """Whether a cell says that its value is above the limit of quantification."""
+    return bool(_ABOVE_LIMIT.fullmatch(cell))
 
 
 def parse_numbers(cells: np.ndarray, decimal: str) -> Numbers:
@@ -82,12 +94,46 @@ def decimal_mark(cells: np.ndarray, where: Callable[[int, int], str], separator:
         return "," if proofs[","] > proofs["."] else "."
     # Spreadsheets that separate by semicolons group thousands with a point.
     place = unproved.get(",") or (unproved.get(".") if separator == ";" else None)
+    if place is None and "." in unproved:
+        place = _grouped_by_points(cells)
     if place is None:
         return "."
-    raise InputError(
+    raise Question(
         f"{where(*place)} holds {cells[place]!r}, and no other number shows whether that mark is "
-        "decimal or groups thousands. Say which mark is decimal: decimal='.' or decimal=','."
+        "decimal or groups thousands. Say which mark is decimal: decimal='.' or decimal=','.",
+        "decimal",
+        (".", ","),
     )
+
+
+def _grouped_by_points(cells: np.ndarray) -> tuple[int, int] | None:
+    """A cell such as 1.550, if others such as 694 stand among its like with no point at all."""
+    dotted = (np.strings.find(cells, ".") > 0) & np.strings.isdigit(
+        np.strings.replace(cells, ".", "")
+    )
+    bare = np.strings.isdigit(cells) & np.isin(np.strings.str_len(cells), (2, 3))
+    rows, columns = np.nonzero(bare & dotted.any(axis=0) & dotted.any(axis=1)[:, None])
+    return (int(dotted[:, columns[0]].argmax()), int(columns[0])) if len(rows) else None
+
+
+def capped(
+    values: np.ndarray, rows: np.ndarray, features: np.ndarray, cells: np.ndarray
+) -> list[str]:
+    """Write values that are above the limit into ``values``, samples by features, and say so.
+
+    As gaps they would be filled from below, so each gets the limit, or its feature's highest value.
+    """
+    if not len(cells):
+        return []
+    limits = [_number(cell.lstrip(">= "), ".") for cell in cells.tolist()]
+    highest = np.fmax.reduce(values)[features]
+    values[rows, features] = np.where(
+        [limit is None for limit in limits], highest, np.array(limits, float)
+    )
+    return [
+        f"{counted(len(cells), 'value')} above the limit of quantification, such as {cells[0]!r}, "
+        "read as the limit or else as the feature's highest value."
+    ]
 
 
 def check_no_text(cells: np.ndarray, is_text: np.ndarray, where: Callable[[int, int], str]) -> None:

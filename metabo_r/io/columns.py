@@ -1,13 +1,11 @@
-"""Tell the measurements in a hand-made table from its ids, labels and other metadata."""
+"""The usual names of ids, labels, the design and other metadata."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from metabo_r.core.errors import listing
 from metabo_r.core.text import find_name, name_key
-from metabo_r.io.cells import Numbers, is_number
 
 # Column names without case or punctuation.
 _ID = "(id|no|nr|num|number|code|name|index)?"
@@ -34,7 +32,8 @@ _OTHER_NAME = re.compile(
     r"|(body|sample|tissue|dry|fresh)?(weight|height|volume|amount)(k?g|mg|c?m|[uμm]l)?|bodymass.*"
     r"|(run|sampling|collection|injection)?(time(point)?|date|day|week|month|year|visit)s?"
     r"|treatment|dose|genotype|disease(stat(e|us))?|stage|grade|smok(er|ing)(status)?|race"
-    r"|ethnicity|(sample)?type|qc|dilution(factor)?|osmolality|barcode|position|total|sum|mean"
+    r"|ethnicity|(sample)?type|qc|dilution(factor)?|osmolality|barcode|position|level|event"
+    r"|diet|strain|cluster|tissue|visit(no|nr|number)|hours?|injectionvolume|acq(date)?time"
 )
 _ID_NAME = re.compile(
     r"(parent)?samples?(id|ids|names?|code|identifier|identification)?|id|(raw)?file(name)?"
@@ -45,7 +44,27 @@ _PHRASE = re.compile(
     r"(?i)(age|bmi)[ _.(]\D*"
     r"|\D*[ _.](age|bmi|batch|order|seq|id|date|sex|gender|group|class|label|status)"
 )
-_FEWEST_FOR_AN_INDEX = 8
+_UNIT = re.compile(
+    r"(?i)\s*[(\[].*|[ _.]+([mµμunpk]?(g|mol|i?u|l)[/_.]\w+|mm ?hg|bpm|[ck]?[mg]|pct|percent|°?c)\.?$"
+)
+_CLINICAL = re.compile(
+    r"(heart|pulse|resp(iratory|iration)?)rate|pulse|(body|core|rectal)?temp(erature)?|spo2|vo2.*"
+    r"|(systolic|diastolic).*|.*bloodpressure"
+    r"|bp(sys|dia)\w*|(sys|dia)bp|waist.*|hip(circ.*)?|whr"
+    r"|(body)?fat(mass|percent(age)?)|bodyfat|leanmass"
+    r"|(liver|heart|kidney|birth|tumou?r)(weight|size|volume)"
+    r"|h(b|gb)a1c|a1c|ha?emoglobin(a1c)?|ha?ematocrit|platelets?(count)?|.*cellcount|(leu[ck]o|lympho|mono)cytes?"
+    r"|(neutro|eosino|baso)phils?|(hs)?crp|creactiveprotein|il\d{1,2}\w{0,5}|interleukin.*"
+    r"|(tnf|ifn)\w{0,5}|(fasting)?insulin|cpeptide|homa(ir|b)?|leptin|adiponectin"
+    r"|fasting(blood|plasma)?glucose|ferritin|troponin.?|(nt)?probnp|procalcitonin|ddimer|egfr|fev1.*"
+    r"|mmse|moca|apache(ii)?|sofa|ecog|meld|gleason|.*score|packyears|parity|gravidity|education"
+    r"|(overall|progressionfree)?survival(time|days|months)?|(os|pfs|followup)(time|days|months|years)"
+    r"|followup|.*duration|viralload|cd4(count)?|(food|energy|water)intake|od\d{3}|(total)?protein(content|conc\w*)"
+)
+_CLINICAL_SHORT = re.compile(
+    r"[sd]bp|bp|map|hr|bw|alt|ast|alp|ggt|ldh|wbc|rbc|hg?b|hct|plt|esr|bun|gfr|fpg|fbg|tsh|psa|afp"
+    r"|cea|bnp|fvc|inr|ph|os|pfs|[hl]dlc?"
+)
 
 
 def is_id_name(name: str) -> bool:
@@ -59,47 +78,17 @@ def is_metadata_name(name: str) -> bool:
     return bool(_METADATA_NAME.fullmatch(name_key(name)) or _PHRASE.fullmatch(name))
 
 
-def metadata_columns(
-    names: Sequence[str],
-    numbers: Numbers,
-    cells_of: Callable[[int], list[str]],
-    named: Collection[str],
-) -> tuple[np.ndarray, list[str]]:
-    """Which columns are not measurements, and notes. ``named`` are known not to be.
+def is_clinical_name(name: str) -> bool:
+    return bool(_CLINICAL.fullmatch(_without_unit(name)))
 
-    Text in a column that is left over is a mistake, for the caller to report.
-    """
-    count = (~np.isnan(numbers.values)).sum(axis=0)
-    words = numbers.is_text.sum(axis=0)
-    # Numbers with the other decimal mark are no labels.
-    for column in np.flatnonzero(words > count).tolist():
-        count[column] = sum(map(is_number, cells_of(column)))
-    given = {find_name(name, names) for name in named}
-    asked = np.array([name in given for name in names], dtype=bool)
-    by_name = np.array([is_metadata_name(name) for name in names], dtype=bool)
-    metadata = asked | by_name | ((words > 0) & (count == 0))
-    measured = np.flatnonzero(~metadata & (words == 0) & (count > 0))
-    outside = np.ones(len(names), dtype=bool)
-    if len(measured):
-        outside[measured[0] : measured[-1]] = False
-    metadata |= outside & (words > count)
-    counters = _counts_rows(numbers.values) & ~metadata
-    if counters.sum() <= min(3, len(measured) / 2):  # more of them are rank-transformed data
-        metadata |= counters
-    doubtful = _doubtful(numbers.values, metadata)
-    for column in np.flatnonzero(doubtful[: np.flatnonzero(metadata).max(initial=0) + 1]).tolist():
-        metadata[column] = _is_serial(numbers.values[:, column], first=column == 0)
-    all_names = np.array(names, dtype=object)
-    notes = []
-    unasked = metadata & ~asked & (all_names != "") & ((count > words) | ~outside)
-    if unasked.any():
-        notes.append(f"Kept as sample metadata, not features: {listing(all_names[unasked], 20)}.")
-    if (doubtful := doubtful & ~metadata).any():
-        notes.append(
-            f"Read as features, but they may be metadata: {listing(all_names[doubtful], 20)}. "
-            "If so, name them in exclude=."
-        )
-    return metadata, notes
+
+def may_be_clinical(name: str) -> bool:
+    """Whether a name is short for a clinical measurement, and perhaps for a metabolite too."""
+    return bool(_CLINICAL_SHORT.fullmatch(_without_unit(name)))
+
+
+def _without_unit(name: str) -> str:
+    return name_key(_UNIT.sub("", name))
 
 
 def id_column(
@@ -144,39 +133,3 @@ def recodes_labels(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _is_grouping_name(key: str) -> bool:
     return any(name.fullmatch(key) for name in (LABEL_NAME, BATCH_NAME, ORDER_NAME, _OTHER_NAME))
-
-
-def _counts_rows(values: np.ndarray) -> np.ndarray:
-    """Which columns number the rows from 0 or 1, in any order."""
-    rows = len(values)
-    if rows < _FEWEST_FOR_AN_INDEX:
-        return np.zeros(values.shape[1], dtype=bool)
-    low = values.min(axis=0)
-    found = np.isin(low, (0, 1)) & (values.max(axis=0) == low + rows - 1)
-    steps = np.diff(np.sort(values[:, found], axis=0), axis=0)
-    found[found] = (steps == 1).all(axis=0)
-    return found
-
-
-def _is_serial(values: np.ndarray, *, first: bool) -> bool:
-    """Whole numbers that never repeat: ids in the first column, elsewhere an order with gaps."""
-    if (values % 1 != 0).any() or len(np.unique(values)) < len(values):
-        return False
-    return first or (len(values) >= _FEWEST_FOR_AN_INDEX and np.ptp(values) < 3 * len(values))
-
-
-def _doubtful(values: np.ndarray, metadata: np.ndarray) -> np.ndarray:
-    """Features that stand inside the block of metadata, or hold whole numbers at its edge."""
-    doubtful = np.zeros(len(metadata), dtype=bool)
-    features, others = np.flatnonzero(~metadata), np.flatnonzero(metadata)
-    if len(features) < 3:
-        return doubtful
-    leading = others[others < features[len(features) // 2]]
-    doubtful[features[features < leading.max(initial=0)]] = True
-    probe = values[:200, features]
-    varies = np.fmax.reduce(probe) > np.fmin.reduce(probe)
-    whole = varies & ~(probe % 1 > 0).any(axis=0)
-    if whole.sum() < varies.sum() / 2:
-        at_edge = np.cumprod(whole) + np.cumprod(whole[::-1])[::-1]
-        doubtful[features[at_edge > 0]] = True
-    return doubtful

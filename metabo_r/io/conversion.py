@@ -10,17 +10,11 @@ from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import as_text, find_name, match_ids, texts
 from metabo_r.data.dataset import Dataset
 from metabo_r.io.building import GUESS, build_dataset
-from metabo_r.io.cells import (
-    TEXT,
-    Numbers,
-    check_no_text,
-    decimal_mark,
-    missing_note,
-    parse_numbers,
-)
-from metabo_r.io.columns import id_column, is_id_name, metadata_columns
+from metabo_r.io.columns import is_id_name
 from metabo_r.io.design import Choice, column_names
-from metabo_r.io.matrix import Matrix, make_matrix, with_annotations, with_metadata
+from metabo_r.io.frames import as_matrix
+from metabo_r.io.hints import Hints
+from metabo_r.io.matrix import Matrix, with_annotations, with_metadata
 
 
 def as_dataset(
@@ -75,7 +69,7 @@ def as_dataset(
     named += [*texts(exclude), *(covariates if isinstance(covariates, list) else [])]
     if isinstance(y, pd.Series) and isinstance(y.name, str):
         named.append(y.name)
-    matrix, index = _as_matrix(x, named)
+    matrix, index, no_samples = as_matrix(x, Hints(named=tuple(named), measurements=measurements))
     if isinstance(y, pd.Series) and isinstance(x, pd.DataFrame) and y.name in x.columns:
         matrix = matrix.noting(f"The column {y.name!r} has the name of y, so it is no feature.")
     if samples is not None:
@@ -106,6 +100,8 @@ def as_dataset(
         covariates = pd.DataFrame(
             {name: _aligned(item, matrix, index, "covariates") for name, item in covariates.items()}
         )
+    for name, role, reason in no_samples:  # only now, since vectors go by position
+        matrix = matrix.without([name], role, reason)
     data = build_dataset(
         _with_controls(matrix, x) if isinstance(x, Dataset) else matrix,
         target=target,
@@ -151,91 +147,6 @@ def _with_controls(matrix: Matrix, data: Dataset) -> Matrix:
         x=pd.concat([matrix.x, data.controls[matrix.x.columns]]),
         samples=samples[matrix.samples.columns],
         control_kinds=data.control_kinds,
-    )
-
-
-def _as_matrix(x: Any, named: list[str]) -> tuple[Matrix, pd.Index]:
-    """The matrix, and the index that its rows had."""
-    if isinstance(x, Dataset):
-        samples = x.samples.loc[x.x.index]
-        matrix = Matrix(x=x.x, samples=samples, features=x.features, reading=x.reading)
-        return matrix.noting(*x.notes), x.x.index
-    if isinstance(x, pd.DataFrame):
-        return _frame_matrix(x, named), x.index
-    if hasattr(x, "obs") and hasattr(x, "var"):
-        values = _array(x.X)
-        ids, names = texts(x.obs_names), texts(x.var_names)
-        annotations = x.var.drop(columns="feature", errors="ignore")
-        return make_matrix(values, ids, names, metadata=x.obs, annotations=annotations), x.obs.index
-    values = _array(x)
-    rows, columns = values.shape
-    return make_matrix(values, [""] * rows, [""] * columns), pd.RangeIndex(rows)
-
-
-def _array(x: Any) -> np.ndarray:
-    try:
-        dense = x.toarray() if hasattr(x, "toarray") else x
-        values = np.ma.filled(np.ma.array(dense, dtype=np.float64, copy=True), np.nan)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.ndim != 2:
-        raise InputError(
-            "x must be a DataFrame, a two-dimensional array of numbers (samples by features), an "
-            f"AnnData or a Dataset, got {type(x).__name__}. For a file, use read_dataset."
-        )
-    check_no_text(
-        values, np.isinf(values), lambda row, col: f"Row {row + 1}, column {col + 1} of x"
-    )
-    return np.asarray(values)
-
-
-def _frame_matrix(frame: pd.DataFrame, named: list[str]) -> Matrix:
-    unnamed = isinstance(frame.columns, pd.RangeIndex)
-    names = [""] * frame.shape[1] if unnamed else texts(frame.columns)
-    if not frame.size:
-        return make_matrix(np.empty(frame.shape), texts(frame.index), names)
-    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], dtype=bool)
-    others = np.flatnonzero(~numeric)
-    cells = np.array([texts(frame.iloc[:, column]) for column in others], dtype=TEXT)
-    cells = cells.reshape(len(others), len(frame)).T
-
-    def where(row: int, column: int) -> str:
-        return f"Row {row + 1} ({as_text(frame.index[row])!r}), column {names[column]!r} of x"
-
-    parsed = parse_numbers(cells, decimal_mark(cells, lambda row, k: where(row, others[k])))
-    values, is_text = np.empty(frame.shape), np.zeros(frame.shape, dtype=bool)
-    values[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
-    values[:, others], is_text[:, others] = parsed.values, parsed.is_text
-    check_no_text(values, np.isinf(values), where)
-    factors = [
-        names[column]
-        for column in others
-        if isinstance(frame.dtypes.iloc[column], pd.CategoricalDtype)
-    ]
-
-    def cells_of(column: int) -> list[str]:
-        return texts(frame.iloc[:, column])
-
-    metadata, notes = metadata_columns(
-        names, Numbers(values, is_text), cells_of, [*named, *factors]
-    )
-    check_no_text(cells, parsed.is_text & ~metadata[others], lambda row, k: where(row, others[k]))
-    notes += missing_note(cells[np.isnan(parsed.values) & ~metadata[others] & (cells != "")])
-    columns = np.flatnonzero(metadata).tolist()
-    ids = [""] * len(frame) if frame.index.equals(pd.RangeIndex(len(frame))) else texts(frame.index)
-    # A numeric index is what is left of row numbers; R's come as text.
-    if all(name.isdigit() for name in ids if name):
-        found = id_column(names, columns, cells_of, np.asarray(is_text.any(0)), named)
-        if found is not None:
-            ids = cells_of(found)
-    columns = [k for k in columns if names[k] != "sample" or cells_of(k) != ids]
-    return make_matrix(
-        values[:, ~metadata],
-        ids,
-        [name for name, skip in zip(names, metadata, strict=True) if not skip],
-        metadata=frame.iloc[:, columns],
-        notes=notes,
-        hand_made=not unnamed,
     )
 
 

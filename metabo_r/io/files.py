@@ -1,6 +1,8 @@
 """Files, folders and zips, the limits on their size, and their bytes as text."""
 
 import io
+import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -8,9 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
-import charset_normalizer
-
 from metabo_r.core.errors import InputError
+from metabo_r.io.question import Question
 
 File = Path | zipfile.Path
 
@@ -19,7 +20,8 @@ MOST_CELLS = 2 * 10**9
 MOST_SHEET_CELLS = 2 * 10**8
 MOST_EXPANSION = 200  # times a zip's own size, once past the next limit
 _HARMLESS_BYTES = 10**8
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_UNDECODED = re.compile("[\udc80-\udcff]+")
+_FEW_BROKEN = 3
 
 
 @contextmanager
@@ -42,17 +44,51 @@ def read_bytes(file: File) -> bytes:
 
 
 def read_text(file: File) -> str:
-    matches = charset_normalizer.from_bytes(
-        read_bytes(file), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    )
-    # Nearly any bytes are valid Windows text, so Unicode comes first whatever the scores say.
-    match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
+    return decoded(file, ask=False)[0]
+
+
+def decoded(
+    file: File, encoding: str | None = None, *, ask: bool = True
+) -> tuple[str, tuple[str, ...]]:
+    """A file's text, and a note if it is not all Unicode. ``encoding`` serves only such files."""
+    content = read_bytes(file)
+    unicode = json.detect_encoding(content)
+    text = content.decode(unicode, "surrogateescape" if "8" in unicode else "replace")
+    if "\0" in text:
         raise InputError(
             f"{file.name} is not a text table or a workbook that can be read. Export the feature "
             "table, or save it again, as CSV (UTF-8) or xlsx."
         )
-    return text.removeprefix("\ufeff")
+    runs = [] if text.isascii() else _UNDECODED.findall(text)
+    if not runs:
+        return text, ()
+    if encoding is not None:
+        text, how = content.decode(encoding, "replace"), f"{encoding}, with \ufffd for broken bytes"
+        if "\ufffd" not in text:
+            return text, ()
+    elif len(runs) <= _FEW_BROKEN and re.search("[^\0-\x7f\udc80-\udcff]", text):
+        text, how = _UNDECODED.sub("\ufffd", text), "UTF-8, with \ufffd for broken bytes"
+    # Western text has a special letter here and there; other scripts have little else.
+    elif (
+        not ask
+        or all(len(run) < 2 or _western(run) in ("çã", "çõ", "öß", "üß", "éé") for run in runs)
+        or len(runs) <= _FEW_BROKEN < text.count("\n") / 20
+    ):
+        text, how = _UNDECODED.sub(lambda run: _western(run[0]), text), "Western European"
+    else:
+        raise Question(
+            f"{file.name} is not Unicode, so its names would be garbled. Give its encoding: "
+            "encoding='gbk' (Chinese), 'shift_jis', 'cp949' (Korean), 'cp1251' (Cyrillic) or "
+            "'cp1252' (Western European), or save it as CSV (UTF-8).",
+            "encoding",
+            ("gbk", "shift_jis", "cp949", "cp1251", "cp1252"),
+        )
+    note = f"{file.name} is not all Unicode, and was read as {how}."
+    return text, (f"{note} If names look wrong, give encoding=.",)
+
+
+def _western(run: str) -> str:
+    return run.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
 
 
 def open_zip(source: Path | io.BytesIO, name: str) -> zipfile.ZipFile:

@@ -10,13 +10,14 @@ from metabo_r.core.errors import InputError, check_choice
 from metabo_r.core.files import PathLike
 from metabo_r.core.text import texts
 from metabo_r.data.dataset import Dataset
-from metabo_r.io.building import build_dataset, obvious_target
+from metabo_r.io.building import build_dataset, obvious_target, with_measurements
 from metabo_r.io.design import column_names
+from metabo_r.io.hints import IN_COLUMNS, IN_ROWS, Hints
 from metabo_r.io.matrix import Matrix, with_annotations, with_metadata
-from metabo_r.io.plain import IN_COLUMNS, IN_ROWS, with_prefixes
+from metabo_r.io.plain import with_prefixes
 from metabo_r.io.recognition import open_source
 from metabo_r.io.repositories.accessions import is_accession
-from metabo_r.io.source import Hints, possible_ids
+from metabo_r.io.source import possible_ids
 from metabo_r.io.table import read_side_table
 
 
@@ -151,8 +152,18 @@ def read_matrix(
         check_choice("orientation", orientation, (IN_ROWS, IN_COLUMNS))
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
+    if encoding is not None:
+        try:
+            b"a".decode(encoding, "replace")
+        except (LookupError, TypeError, UnicodeError):
+            raise InputError(
+                f"encoding must be a text encoding, such as 'gbk', got {encoding!r}."
+            ) from None
     path = locate(source)
-    metadata, annotations = _side_table(samples, "samples"), _side_table(features, "features")
+    metadata, annotations = (
+        _side_table(samples, "samples", encoding),
+        _side_table(features, "features", encoding),
+    )
     hints = Hints(
         named=tuple(named or ()),
         sample_ids=possible_ids(metadata),
@@ -162,6 +173,8 @@ def read_matrix(
         encoding=encoding,
     )
     matrix = open_source(path, hints).matrix(assay)
+    if not matrix.hand_made:
+        matrix = with_measurements(matrix, measurements)
     if annotations is not None:
         matrix = with_annotations(matrix, annotations)
     if metadata is None:
@@ -191,7 +204,7 @@ def _existing(path: Any, option: str) -> Path:
     return found
 
 
-def _side_table(table: Any, option: str) -> pd.DataFrame | None:
+def _side_table(table: Any, option: str, encoding: str | None) -> pd.DataFrame | None:
     if table is None or isinstance(table, pd.DataFrame):
         return table
-    return read_side_table(_existing(table, option))
+    return read_side_table(_existing(table, option), encoding)

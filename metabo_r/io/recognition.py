@@ -10,17 +10,20 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import name_key
-from metabo_r.io.files import File, files_beside, files_in, open_zip, read_text
+from metabo_r.io.files import File, decoded, files_beside, files_in, open_zip
 from metabo_r.io.formats.biocrates import read_biocrates
+from metabo_r.io.formats.blocks import read_blocks
 from metabo_r.io.formats.exports import read_marked, read_progenesis
 from metabo_r.io.formats.isatab import is_isatab, read_isatab
+from metabo_r.io.formats.long import read_long
 from metabo_r.io.formats.mwtab import is_mwtab, read_mwtab
 from metabo_r.io.formats.mztab import is_mztab, read_mztab
 from metabo_r.io.formats.stepped import read_stepped
 from metabo_r.io.formats.workbooks import read_workbook
+from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix, with_annotations, with_metadata
 from metabo_r.io.plain import read_plain
-from metabo_r.io.source import Hints, Source, possible_ids
+from metabo_r.io.source import Source, possible_ids
 from metabo_r.io.table import Grid, is_workbook, read_grids, read_side_table, text_grid
 
 _W4M = r"(?i)data[ _-]?matrix"
@@ -67,15 +70,18 @@ def _open_file(file: File, hints: Hints) -> Source:
         if len(source.matrices) > 1:
             return source
         return Source(file.name, {title: next(iter(source.matrices.values()))})
-    text = read_text(file)
+    text, notes = decoded(file, hints.encoding, ask=False)
+    if notes and not (is_mwtab(text) or is_mztab(text)):  # a study's prose is not worth a question
+        decoded(file, hints.encoding)
     if is_mwtab(text):
-        return read_mwtab(text, file, hints)
+        return read_mwtab(text, file, hints).noting(*notes)
     if text.lstrip()[:2] in ('{"', "{\n", "{\r", "[{", "<?", "<!"):
         raise InputError(
             f"{file.name} is JSON, XML or a web page, not a feature table. Raw spectra need peak "
             "picking first; for a download, check that it succeeded."
         )
     grid = text_grid(text, file.name, "\t" if is_mztab(text) and "MTD\t" in text else None)
+    grid = replace(grid, notes=notes)
     if is_mztab(text):
         return read_mztab(grid, hints)
     if re.search(_W4M, file.name):
@@ -84,7 +90,14 @@ def _open_file(file: File, hints: Hints) -> Source:
 
 
 def _open_grid(grid: Grid, hints: Hints) -> Source:
-    for reader in (read_marked, read_progenesis, read_biocrates, read_stepped):
+    for reader in (
+        read_marked,
+        read_progenesis,
+        read_biocrates,
+        read_long,
+        read_blocks,
+        read_stepped,
+    ):
         if source := reader(grid, hints):
             return source
     return Source(grid.name, {grid.name: partial(read_plain, grid, hints)})
@@ -97,7 +110,7 @@ def _read_w4m(file: File, grid: Grid, hints: Hints) -> Matrix:
         wanted = name_key(re.sub(_W4M, f"{kind}metadata", file.name.rpartition(".")[0]))
         for item in files_beside(file):
             if name_key(item.name.rpartition(".")[0]) == wanted:
-                return read_side_table(item)
+                return read_side_table(item, hints.encoding)
         return None
 
     samples, variables = None if hints.sample_ids else partner("sample"), partner("variable")

@@ -1,7 +1,7 @@
 """What every reader is told, and what it gives back."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,15 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import find_name, match_ids, texts
+from metabo_r.data.dataset import NAMES, reading_table
+from metabo_r.io.account import ANNOTATION, FEATURE, METADATA, SAMPLE, SKIPPED, Roles
 from metabo_r.io.cells import is_word
 from metabo_r.io.columns import is_id_name
+from metabo_r.io.hints import Hints
 from metabo_r.io.joining import join_matrices
 from metabo_r.io.matrix import Matrix, make_matrix
+from metabo_r.io.question import Question
 from metabo_r.io.table import Grid, Places
-
-
-@dataclass(frozen=True, kw_only=True)
-class Hints:
-    """What the user has said that helps to read a table."""
-
-    named: tuple[str, ...] = ()  # columns that are not features
-    sample_ids: frozenset[str] = frozenset()  # whatever in the sample table may be an id
-    orientation: str | None = None
-    decimal: str | None = None
-    measurements: Any = None
-    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,19 +46,35 @@ class Source:
         if not usable:
             raise InputError(f"{self.name} has no usable matrix. {' '.join(reasons.values())}")
         if len(usable) > 1:
-            raise InputError(
+            raise Question(
                 f"{self.name} has {len(usable)} matrices. Choose one with assay=, or give a list "
-                f"to join them by sample: {listing(usable, 30)}."
+                f"to join them by sample: {listing(usable, 30)}.",
+                "assay",
+                usable,
             )
         ((name, matrix),) = usable.items()
+        if matrix is None:
+            return self.matrices[name]()
         return matrix.noting(f"Read {name!r}, the only usable matrix.", *reasons.values())
 
-    def read_all(self) -> tuple[dict[str, Matrix], dict[str, str]]:
-        """The matrices that can be read, and why each of the others cannot."""
-        usable, reasons = {}, {}
+    def noting(self, *notes: str) -> "Source":
+        def noted(read: Callable[[], Matrix]) -> Callable[[], Matrix]:
+            return lambda: read().noting(*notes)
+
+        return replace(self, matrices={name: noted(read) for name, read in self.matrices.items()})
+
+    def read_all(self) -> tuple[dict[str, Matrix | None], dict[str, str]]:
+        """The matrices that can be read, and why each of the others cannot.
+
+        One that needs an answer first is usable, and stands as None.
+        """
+        usable: dict[str, Matrix | None] = {}
+        reasons = {}
         for name, read in self.matrices.items():
             try:
                 usable[name] = read()
+            except Question:
+                usable[name] = None
             except InputError as error:
                 reasons[name] = str(error) if name in str(error) else f"{name}: {error}"
         return usable, reasons
@@ -123,8 +131,8 @@ def export_matrix(
 ) -> Matrix:
     """The matrix of a table with a header, a row for each feature and these columns."""
     rows = np.arange(1, len(table.cells))
-    values, notes = table.measurements(rows, samples, hints.decimal)
-    return make_matrix(
+    values, notes = table.measurements(rows, samples, hints.decimal, turned=True)
+    matrix = make_matrix(
         values.T,
         table.cells[0, samples].tolist() if ids is None else ids,
         [""] * len(rows) if names is None else names,
@@ -134,4 +142,46 @@ def export_matrix(
         else table.frame(annotations),
         notes=notes,
         **declared,
+    )
+    described = annotations
+    if isinstance(annotations, pd.DataFrame):
+        described = np.flatnonzero(np.isin(table.row(0), [table.cells[0, 0], *annotations.columns]))
+    return declared_account(matrix, table, rows, samples, described, turned=True)
+
+
+def declared_account(
+    matrix: Matrix, table: Grid, rows: Places, columns: Places, described: Places, *, turned: bool
+) -> Matrix:
+    """With the account of a format that says itself which rows and columns are measurements."""
+    down = Roles.of(FEATURE if turned else SAMPLE, len(table.cells) - 1)
+    across = Roles.of(SAMPLE if turned else FEATURE, len(table.columns))
+    others = np.setdiff1d(np.arange(len(table.columns)), columns)
+    down.give(np.setdiff1d(np.arange(1, len(table.cells)), rows) - 1, SKIPPED, "not measurements")
+    across.give(
+        np.intersect1d(others, described).astype(int),
+        ANNOTATION if turned else METADATA,
+        "so the format has it",
+    )
+    across.give(others, SKIPPED, "not the measurements that were read")
+    titles = [next(filter(None, cells), "") for cells in table.cells[1:, :8].tolist()]
+    return accounted(matrix, table, down, across, titles)
+
+
+def accounted(
+    matrix: Matrix, table: Grid, rows: Roles, columns: Roles, titles: Sequence[str]
+) -> Matrix:
+    """With the roles of the table's header, its rows of these titles and its columns."""
+    names = {SAMPLE: matrix.x.index, FEATURE: matrix.x.columns}
+    header = METADATA if columns.main == SAMPLE else ANNOTATION
+    others = [("row", table.lines[0], table.cells[0, 0], header, NAMES)]
+    others += [(*place, *entry) for place, entry in table.dropped.items()]
+    parts = [
+        reading_table((table.name, *line) for line in others),
+        rows.table(table.name, "row", table.lines[1:].tolist(), titles, names[rows.main]),
+        columns.table(
+            table.name, "column", table.columns.tolist(), table.row(0), names[columns.main]
+        ),
+    ]
+    return replace(
+        matrix, reading=pd.concat(parts).sort_values(["axis", "number"], ignore_index=True)
     )

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -15,12 +15,16 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from metabo_r.core.errors import InputError, counted
-from metabo_r.core.text import as_text, name_key, unique_names
+from metabo_r.core.text import NO_LABEL, as_text, name_key, unique_names
+from metabo_r.io.account import ANNOTATION, SKIPPED, SUMMARY
 from metabo_r.io.cells import (
     TEXT,
     Numbers,
+    capped,
     check_no_text,
     decimal_mark,
+    is_above_limit,
+    is_number,
     missing_note,
     parse_numbers,
 )
@@ -28,9 +32,9 @@ from metabo_r.io.files import (
     MOST_SHEET_CELLS,
     File,
     check_cells,
+    decoded,
     open_zip,
     read_bytes,
-    read_text,
     reading,
 )
 
@@ -53,7 +57,10 @@ class Grid:
     cells: np.ndarray
     lines: np.ndarray  # each row's number in the file
     lengths: np.ndarray  # how many of the columns each row was written with
+    columns: np.ndarray  # each column's number in the file
     separator: str = ""  # empty for a sheet
+    # The name, role and reason of what was taken out, by its axis and number.
+    dropped: dict[tuple[str, int], tuple[str, str, str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @cached_property
@@ -63,9 +70,44 @@ class Grid:
     def row(self, row: int) -> list[str]:
         return self.cells[row].tolist()
 
-    def take(self, rows: Places | slice) -> "Grid":
+    def take(
+        self, rows: Places | slice, role: str = SKIPPED, reason: str = "outside the table"
+    ) -> "Grid":
+        """These rows. The others are remembered with a role and a reason."""
+        gone = np.setdiff1d(np.arange(len(self.cells)), np.arange(len(self.cells))[rows])
         cells, lines, lengths = self.cells[rows], self.lines[rows], self.lengths[rows]
-        return replace(self, cells=cells, lines=lines, lengths=lengths)
+        dropped = self.marking(gone, role, reason).dropped
+        return replace(self, cells=cells, lines=lines, lengths=lengths, dropped=dropped)
+
+    def marking(self, rows: Places, role: str, reason: str) -> "Grid":
+        """With the role that these rows are to have once they are taken out."""
+        marks = {
+            ("row", int(self.lines[row])): (
+                next(filter(None, self.cells[row]), "")[:60],
+                role,
+                reason,
+            )
+            for row in rows
+        }
+        return replace(self, dropped=marks | self.dropped)
+
+    def take_columns(self, columns: Places, reason: str) -> "Grid":
+        gone = np.setdiff1d(np.arange(len(self.columns)), columns)
+        marks = {
+            ("column", int(self.columns[k])): (self.cells[0, k], SKIPPED, reason) for k in gone
+        }
+        return replace(
+            self,
+            cells=self.cells[:, columns],
+            columns=self.columns[columns],
+            lengths=np.searchsorted(columns, self.lengths),
+            dropped=marks | self.dropped,
+        )
+
+    def with_header(self, titles: list[str]) -> "Grid":
+        cells = self.cells.copy()
+        cells[0] = titles
+        return replace(self, cells=cells)
 
     def find_row(self, *patterns: str) -> int | None:
         """The first row near the top with a cell whose `name_key` fits each pattern."""
@@ -80,6 +122,7 @@ class Grid:
         if header is None:
             remarks = np.strings.startswith(self.cells[:_TOP, 0], "# ")
             filled = np.where(remarks, 0, self.filled[:_TOP])
+            filled[[set(self.row(row)) <= NO_LABEL for row in range(len(filled))]] = 0
             if self.cells.shape[1] == 2:  # a header with a blank corner fills only half of it
                 filled = np.where(remarks, 0, self.cells[:_TOP, 1] != "")
             header = int((filled > filled.max() / 2).argmax())
@@ -92,18 +135,43 @@ class Grid:
         remark |= (self.filled == 1) & (self.lengths == 1) & (width > 1)
         for row in np.flatnonzero(first == first[header]).tolist():
             remark[row] |= self.row(row) == self.row(header)
-        for row in range(max(header + 1, len(first) - 4), len(first)):
-            remark[row] |= bool(_SUMMARY.fullmatch(first[row]))
-        if header + 1 < len(first):
-            remark[header + 1] |= all(map(_UNIT.fullmatch, self.row(header + 1)))
-        remark[:header], remark[header] = True, False
-        table = self.take(_as_slice(np.flatnonzero(~remark)))
+        for row in range(len(first) - 1, header + 1, -1):
+            if not (remark[row] or self._is_footnote(row)):
+                break
+            remark[row] = True
+        totals = [
+            k
+            for k in range(max(header + 1, len(first) - 4), len(first))
+            if _SUMMARY.fullmatch(first[k])
+        ]
+        units = [
+            k
+            for k in range(len(first))[header + 1 : header + 2]
+            if all(map(_UNIT.fullmatch, self.row(k)))
+        ]
+        remark[:header], remark[totals + units], remark[header] = True, True, False
+        marked = self.marking(totals, SUMMARY, "named as a statistic").marking(
+            units, ANNOTATION, "units"
+        )
+        table = marked.take(
+            _as_slice(np.flatnonzero(~remark)), reason="a title, remark or repeated header"
+        )
         if len(table.cells) < 2:
             raise InputError(f"{self.name} has no rows of data under its header.")
-        if not remark.any():
-            return table
-        lines = ", ".join(map(str, self.lines[remark][:8]))
-        return replace(table, notes=(f"Rows of {self.name} skipped as not data: {lines}.",))
+        return table
+
+    def _is_footnote(self, row: int) -> bool:
+        """Prose, which commas may have cut into a few cells, or a row of nothing but NA."""
+        cells = [cell for cell in self.row(row) if cell not in NO_LABEL]
+        if not cells:
+            return True
+        prose = len(cells[0].split()) > 2 or re.match(
+            r"(?i)[*†‡]|(notes?|source|legend)\b", cells[0]
+        )
+        numbers = [
+            cell for cell in cells if is_number(cell) and not re.fullmatch(r"(19|20)\d\d\.?", cell)
+        ]
+        return bool(prose) and not numbers and self.filled[row] < self.cells.shape[1]
 
     def frame(self, columns: Places | None = None, rows: Places | None = None) -> pd.DataFrame:
         """Text columns under the names in the first row."""
@@ -126,16 +194,30 @@ class Grid:
         return parse_numbers(cells, decimal)
 
     def measurements(
-        self, rows: Places, columns: Places, decimal: str | None, parsed: Numbers | None = None
+        self,
+        rows: Places,
+        columns: Places,
+        decimal: str | None,
+        parsed: Numbers | None = None,
+        *,
+        turned: bool = False,
     ) -> tuple[np.ndarray, list[str]]:
-        """Cells that must be numbers or missing, and notes."""
+        """Cells that must be numbers or missing, and notes. Features are rows if ``turned``."""
         parsed = parsed or self.numbers(rows, columns, decimal)
         gaps = np.nonzero(np.isnan(parsed.values))
         row, column = np.asarray(rows, dtype=int)[gaps[0]], np.asarray(columns, dtype=int)[gaps[1]]
         cells = self.cells[row, column]
         is_text = parsed.is_text[gaps]
-        check_no_text(cells[None], is_text[None], lambda _, k: self.where(row[k], column[k]))
-        return parsed.values, [*self.notes, *missing_note(cells)]
+        above = is_text.copy()
+        above[is_text] = [is_above_limit(cell) for cell in cells[is_text].tolist()]
+        check_no_text(
+            cells[None], (is_text & ~above)[None], lambda _, k: self.where(row[k], column[k])
+        )
+        places = [axis[above] for axis in (gaps[::-1] if turned else gaps)]
+        notes = capped(
+            parsed.values.T if turned else parsed.values, places[0], places[1], cells[above]
+        )
+        return parsed.values, [*self.notes, *missing_note(cells[~above]), *notes]
 
     def block(self, rows: Places, columns: Places) -> np.ndarray:
         return self.cells[_as_slice(rows)][:, _as_slice(columns)]
@@ -161,26 +243,27 @@ class Grid:
             # R's write.table leaves the column of row names out of the header.
             cells = cells[:, :width].copy()
             cells[0] = ["", *self.row(0)[: width - 1]]
-            return replace(self, cells=cells)
+            return replace(self, cells=cells, columns=self.columns[:width])
         self.check_lengths(1 if ragged else lengths[0], lengths[0] if lengths[0] < width else None)
-        return self if used.all() else replace(self, cells=cells[:, used])
+        return self if used.all() else self.take_columns(np.flatnonzero(used), "empty")
 
 
-def read_grids(file: File) -> dict[str, Grid]:
+def read_grids(file: File, encoding: str | None = None) -> dict[str, Grid]:
     """The sheets of a workbook by name, or a text file's one table."""
     if not is_workbook(file):
-        return {file.name: text_grid(read_text(file), file.name)}
+        return {file.name: read_grid(file, encoding)}
     content = io.BytesIO(read_bytes(file))
     if content.getvalue().startswith(b"PK"):
         _check_sheet_sizes(content, file.name)
-    grids = {}
+    grids, is_open_document = {}, b"opendocument" in content.getvalue()[:200]
     try:
         content.seek(0)
         workbook = CalamineWorkbook.from_filelike(content)
         for title in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=not is_open_document)
             rows = sheet.to_python(skip_empty_area=False)
             cells = [[as_text(cell) for cell in row] for row in rows]
+            _spread_merged(cells, sheet.merged_cell_ranges or [])
             if any(map(any, cells)):
                 grids[title] = make_grid(enumerate(cells, 1), f"{file.name}, sheet {title!r}")
     except CalamineError as error:
@@ -190,9 +273,27 @@ def read_grids(file: File) -> dict[str, Grid]:
     return grids
 
 
-def read_side_table(file: File) -> pd.DataFrame:
+def read_grid(file: File, encoding: str | None = None, *, ask: bool = True) -> Grid:
+    text, notes = decoded(file, encoding, ask=ask)
+    return replace(text_grid(text, file.name), notes=notes)
+
+
+def _spread_merged(cells: list[list[str]], ranges: Sequence[Any]) -> None:
+    """Write a merged cell's text into all that it covers. A title or footnote stays one cell."""
+    crowded = [sum(map(bool, row)) > 1 for row in cells] if ranges else []
+    for (top, left), (bottom, right) in ranges:
+        text = cells[top][left] if top < len(cells) and left < len(cells[top]) else ""
+        # One number over several samples is not a measurement of each.
+        if text and crowded[top] and (left == right or not is_number(text) or top < 3):
+            for row in cells[top : bottom + 1]:
+                row[left : right + 1] = [text] * len(row[left : right + 1])
+
+
+def read_side_table(file: File, encoding: str | None = None) -> pd.DataFrame:
     """A table of sample metadata or annotations; of a workbook, its longest sheet."""
-    return max(read_grids(file).values(), key=lambda grid: len(grid.cells)).table().frame()
+    return (
+        max(read_grids(file, encoding).values(), key=lambda grid: len(grid.cells)).table().frame()
+    )
 
 
 def is_workbook(file: File) -> bool:
@@ -228,6 +329,7 @@ def make_grid(records: Iterable[tuple[int, list[str]]], name: str, separator: st
         cells=grid[:, _as_slice(np.flatnonzero(used))],
         lines=np.array(lines),
         lengths=np.cumsum(used)[lengths - 1],
+        columns=np.flatnonzero(used) + 1,
         separator=separator,
     )
 

@@ -136,6 +136,45 @@ def test_a_study_that_is_not_there_says_why(repositories, status, word):
     assert len(repositories.requests) == 2
 
 
+@pytest.mark.parametrize("status", [400, 403, 404])
+def test_an_outage_leaves_no_half_study_in_the_cache(repositories, status):
+    files = isatab()
+    files["m_second.tsv"] = files[MAF]
+    files["a_lc.txt"] = files["a_lc.txt"].replace(MAF.encode(), b"m_second.tsv", 12)
+    repositories.publish("MTBLS7", files)
+    repositories.faults = {MAF_PATH: [503] * 5, MAF_API: [status]}
+    with pytest.raises(mr.InputError, match="try again later") as error:
+        mr.download_study("MTBLS7")
+    assert "private" not in str(error.value)
+    assert not (repositories.cache / "MTBLS7").exists()
+    assert cached(mr.download_study("MTBLS7")) == files
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_renamed_matrix_is_found_whatever_the_service_says(repositories, status):
+    repositories.publish("MTBLS7", isatab(maf="m_old.tsv"))
+    repositories.replies["/ws/studies/MTBLS7/download?file=m_old.tsv"] = status
+    assert mr.read_dataset("MTBLS7").x.shape == (24, 6)
+
+
+def test_an_analysis_with_no_results_does_not_block_the_others(repositories):
+    start = "#METABOLOMICS WORKBENCH STUDY_ID:ST000001 ANALYSIS_ID:{}\n" + "".join(
+        f"SUBJECT_SAMPLE_FACTORS\t-\ts{k}\tDiet:{'ab'[k % 2]}\n" for k in range(4)
+    )
+    values = "X_DATA_START\nSamples\ts0\ts1\ts2\ts3\nalanine\t1\t2\t3\t5\nX_DATA_END\n"
+    ends = {"AN000001": "MS:MS_RESULTS_FILE\tlost.txt\n", "AN000002": values}
+    repositories.replies = {
+        f"{REST}/analysis_id/{name}/mwtab/txt": (start.format(name) + end).encode()
+        for name, end in ends.items()
+    }
+    repositories.replies[f"{REST}/study_id/ST000001/analysis"] = json.dumps([*ends]).encode()
+    data = mr.read_dataset("ST000001")
+    assert data.x["alanine"].tolist() == [1, 2, 3, 5]
+    assert "AN000001_Results.txt" in " ".join(data.notes)
+    with pytest.raises(mr.InputError, match="AN000001 has no abundances"):
+        mr.read_dataset("AN000001")
+
+
 def test_a_study_with_no_matrix_says_so(repositories):
     repositories.publish("MTBLS7", {k: v for k, v in isatab().items() if k != MAF})
     with pytest.raises(mr.InputError, match="MTBLS7 has no abundances"):

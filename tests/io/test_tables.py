@@ -127,7 +127,7 @@ def test_markers_are_missing_and_counted(read):
 
 
 @pytest.mark.parametrize("layout", [lambda frame: frame, turned])
-@pytest.mark.parametrize("word", ["high", "12_2", "inf", ">ULOQ", "1.2.3"])
+@pytest.mark.parametrize("word", ["high", "12_2", "inf", "1.2.3"])
 def test_other_text_names_its_row_and_column(read, layout, word):
     frame = table().astype(object)
     frame.iloc[4, 3] = word
@@ -175,14 +175,10 @@ def test_numbers_that_are_not_measurements(read, layout):
     assert data.order.iloc[0] == 22
 
 
-def test_doubtful_columns_are_named_and_can_be_excluded(read):
-    frame = table().assign(parity=[0, 1, 3] * 4)
-    assert any(
-        "'parity'" in note and "exclude=" in note for note in read(frame, target="Group").notes
-    )
-    assert_clean(read(frame, target="Group", exclude="parity"))
+def test_excluding_a_feature_casts_no_doubt_on_the_others(read):
+    assert list(read(table(), exclude=NAMES[1]).x) == [NAMES[0], *NAMES[2:]]
     with pytest.raises(InputError, match="'party'"):
-        read(frame, target="Group", exclude="party")
+        read(table(), target="Group", exclude="party")
 
 
 def test_numeric_ids_under_any_name(read):
@@ -239,7 +235,8 @@ def test_totals_and_units_are_no_features(read):
 
 def test_orientation_settles_a_bare_table(read):
     text = pd.DataFrame(VALUES.T, NAMES, IDS).to_csv()
-    assert any("orientation=" in note for note in read(text).notes)
+    assert list(read(text).x) == NAMES
+    assert list(read(text, orientation="samples_in_rows").x) == IDS
     assert list(read(text, orientation="samples_in_columns").x) == NAMES
 
 
@@ -249,7 +246,6 @@ def test_orientation_settles_a_bare_table(read):
         ("", {}, "empty"),
         ("a,b,c\n", {}, "no rows"),
         (table().to_csv(header=False, index=False), {}, "no header"),
-        (text_of(table().melt(["Sample", "Group"], var_name="Metabolite")), {}, "Reshape"),
         (
             "Name,Class,a_1,a_2,b_1,b_2\nx,PC,1,2,3,4\ny,PC,5,6,7,8\nz,TG,1,2,3,5\n",
             {},

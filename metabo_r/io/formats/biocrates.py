@@ -9,8 +9,9 @@ import pandas as pd
 from metabo_r.core.errors import InputError
 from metabo_r.core.text import name_key
 from metabo_r.io.cells import is_word
+from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix, make_matrix
-from metabo_r.io.source import Hints, Source
+from metabo_r.io.source import Source, declared_account
 from metabo_r.io.table import Grid
 
 _IDS = ("sampleidentification", "samplebarcode")
@@ -58,11 +59,14 @@ def _matrix(grid: Grid, header: int, last: int, class_row: int | None, hints: Hi
     classes = None if class_row is None else grid.cells[class_row, columns].tolist()
     if derived := sum(name_key(name) == "metabolismindicators" for name in classes or ()):
         notes.append(f"{derived:,} features are sums and ratios of others (Metabolism Indicators).")
-    return make_matrix(
+    matrix = make_matrix(
         values,
         ids,
         [names[k] for k in columns],
         metadata=table.frame([*range(last + 1), *remarks], rows),
         annotations=pd.DataFrame({"name": [names[k] for k in columns], "class": classes}),
         notes=notes,
+    )
+    return declared_account(
+        matrix, table, rows, columns, [*range(last + 1), *remarks], turned=False
     )

@@ -8,8 +8,11 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError
 from metabo_r.core.text import name_key
+from metabo_r.io.account import METADATA
+from metabo_r.io.cells import is_number, is_word
+from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix
-from metabo_r.io.source import Hints, Source, export_matrix
+from metabo_r.io.source import Source, export_matrix
 from metabo_r.io.table import Grid
 
 # A measurement column of each tool, and any column that it writes once for each sample or group.
@@ -66,7 +69,11 @@ def read_progenesis(grid: Grid, hints: Hints) -> Source | None:
     }
     if not blocks or not all(map(len, blocks.values())):
         raise InputError(f"{grid.name} has no runs under its abundances. Export it again.")
-    table = grid.take(slice(header, None)).body(0)
+    table = (
+        grid.marking(range(top, header), METADATA, "above the header")
+        .take(slice(header, None))
+        .body(0)
+    )
     table.check_lengths(end)
     annotations = np.setdiff1d(np.arange(len(runs)), np.concatenate(list(blocks.values())))
 
@@ -89,9 +96,23 @@ def read_progenesis(grid: Grid, hints: Hints) -> Source | None:
 def _main_rows(grid: Grid, header: int) -> Grid:
     """Without the indented tables that Compound Discoverer can put under each compound."""
     rows = grid.take(slice(header, None))
-    if name_key(rows.row(0)[0]) != "checked":
+    keys = [name_key(title) for title in rows.row(0)[:3]]
+    if "checked" not in keys:
         return rows
-    return rows.take(np.flatnonzero(rows.cells[:, 0] != ""))
+    # Tags can come first and be empty, and an indented row can have its tick in the same column.
+    main = np.isin(np.strings.upper(rows.cells[:, keys.index("checked")]), ("TRUE", "FALSE"))
+    if keys[0] == "checked" or not main.any():
+        main = rows.cells[:, keys.index("checked")] != ""
+    elif ((rows.cells[1:, :4] == "Checked").any(axis=1)).any():
+        areas = [k for k, title in enumerate(rows.row(0)) if "area: " in title.casefold()]
+        main &= np.array(
+            [
+                any(map(is_number, cells)) and not any(map(is_word, cells))
+                for cells in rows.cells[:, areas].tolist()
+            ]
+        )
+    main[0] = True
+    return rows.take(np.flatnonzero(main), reason="an indented table")
 
 
 def _marked_source(table: Grid, measured: str, repeated: str, hints: Hints) -> Source:

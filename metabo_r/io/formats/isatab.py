@@ -11,10 +11,11 @@ from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.text import find_name, match_ids, name_key, texts
 from metabo_r.io.annotations import polarity_of
 from metabo_r.io.cells import is_number
-from metabo_r.io.files import File, read_text
+from metabo_r.io.files import File, decoded
+from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import GIVEN_ID, Matrix, make_matrix
-from metabo_r.io.source import Hints, Source
-from metabo_r.io.table import Grid, text_grid
+from metabo_r.io.source import Source, declared_account
+from metabo_r.io.table import Grid, read_grid
 
 _SAMPLE = "Sample Name"
 _MAF_ANNOTATION = re.compile(
@@ -34,24 +35,31 @@ def read_isatab(name: str, files: list[File], hints: Hints) -> Source:
     mafs = _named(files, "m")
     if not mafs:
         raise InputError(f"{name} has no metabolite assignment file (m_*.tsv), so no abundances.")
-    samples = pd.concat(map(_described, _named(files, "s")), ignore_index=True).fillna("")
-    assays = [_described(file) for file in _named(files, "a")]
+    samples = pd.concat(
+        [_described(file, hints) for file in _named(files, "s")], ignore_index=True
+    ).fillna("")
+    assays = [_described(file, hints) for file in _named(files, "a")]
     matrices = {maf.name: partial(_matrix, maf, samples, assays, hints) for maf in mafs}
     cited = [maf.name for maf in mafs if any(_cites(assay, maf).any() for assay in assays)]
-    return Source(name, matrices, cited[0] if len(cited) == len(assays) == 1 else None)
+    notes = [
+        note for file in _named(files, "s") for note in decoded(file, hints.encoding, ask=False)[1]
+    ]
+    return Source(name, matrices, cited[0] if len(cited) == len(assays) == 1 else None).noting(
+        *notes
+    )
 
 
 def _named(files: list[File], letter: str) -> list[File]:
     return [file for file in files if re.fullmatch(rf"(?i){letter}_.*\.(txt|tsv)", file.name)]
 
 
-def _table(file: File) -> Grid:
-    return text_grid(read_text(file), file.name).table(ragged=True)
+def _table(file: File, hints: Hints) -> Grid:
+    return read_grid(file, hints.encoding, ask=False).table(ragged=True)
 
 
-def _described(file: File) -> pd.DataFrame:
+def _described(file: File, hints: Hints) -> pd.DataFrame:
     """A sample or assay file, without its ontology references and empty columns."""
-    table = _table(file).frame()
+    table = _table(file, hints).frame()
     sample = find_name(_SAMPLE, table.columns)
     if sample is None:
         raise InputError(f"{file.name} has no column {_SAMPLE!r}, which ISA-Tab requires.")
@@ -67,7 +75,7 @@ def _cites(assay: pd.DataFrame, maf: File) -> np.ndarray:
 
 
 def _matrix(maf: File, samples: pd.DataFrame, assays: list[pd.DataFrame], hints: Hints) -> Matrix:
-    table = _table(maf)
+    table = _table(maf, hints)
     header, rows = table.row(0), np.arange(1, len(table.cells))
     annotation = np.array([bool(_MAF_ANNOTATION.fullmatch(name_key(name))) for name in header])
     filled = np.array([any(map(is_number, column)) for column in table.cells[1:].T])
@@ -84,7 +92,7 @@ def _matrix(maf: File, samples: pd.DataFrame, assays: list[pd.DataFrame], hints:
             f"{maf.name} has too few samples: {known.sum()} of its {counted(len(ids), 'column')} "
             f"with abundances ({listing(titles, 3)}) belong to samples of the study."
         )
-    values, notes = table.measurements(rows, columns[known], hints.decimal)
+    values, notes = table.measurements(rows, columns[known], hints.decimal, turned=True)
     if np.nanmin(values, initial=np.inf) >= np.nanmax(values, initial=-np.inf):
         raise InputError(f"{maf.name} has no abundances: its cells only mark what was detected.")
     if not known.all():
@@ -117,6 +125,9 @@ def _matrix(maf: File, samples: pd.DataFrame, assays: list[pd.DataFrame], hints:
         annotations=annotations,
         notes=notes,
         factors=tuple(name for name in metadata if name_key(name).startswith("factorvalue")),
+    )
+    matrix = declared_account(
+        matrix, table, rows, columns[known], np.flatnonzero(annotation), turned=True
     )
     return replace(matrix, subject=_SAMPLE) if GIVEN_ID in matrix.samples else matrix
 

@@ -11,11 +11,13 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError
 from metabo_r.core.text import NO_LABEL, as_text, name_key
+from metabo_r.io.account import METADATA
 from metabo_r.io.annotations import polarity_of
-from metabo_r.io.files import File, files_beside, read_text
+from metabo_r.io.files import File, files_beside
+from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix, with_metadata
-from metabo_r.io.source import Hints, Source, export_matrix
-from metabo_r.io.table import Grid, make_grid, split_lines, text_grid
+from metabo_r.io.source import Source, export_matrix
+from metabo_r.io.table import Grid, make_grid, read_grid, split_lines
 
 Rows = list[tuple[int, list[str]]]
 
@@ -136,8 +138,14 @@ def _matrix(analysis: _Analysis, file: File, hints: Hints) -> Matrix:
     if not analysis.samples:
         raise InputError(f"{file.name} lists no samples: it has no SUBJECT_SAMPLE_FACTORS.")
     inside = len(analysis.values) > 1
-    grid = make_grid(analysis.values, file.name, "\t") if inside else _results(analysis, file)
-    grid = grid.take(np.flatnonzero([name_key(c) != "factors" for c in grid.cells[:, 0].tolist()]))
+    grid = (
+        make_grid(analysis.values, file.name, "\t") if inside else _results(analysis, file, hints)
+    )
+    grid = grid.take(
+        np.flatnonzero([name_key(c) != "factors" for c in grid.cells[:, 0].tolist()]),
+        METADATA,
+        "the factors",
+    )
     table = grid.table(0, ragged=inside)
     names = table.cells[1:, 0].tolist()
     annotations = _annotations(analysis, names, file.name) if inside else _masses(analysis, names)
@@ -160,7 +168,7 @@ def _results_item(analysis: _Analysis) -> str:
     return next((text for key, text in analysis.items.items() if "RESULTS_FILE" in key), "")
 
 
-def _results(analysis: _Analysis, file: File) -> Grid:
+def _results(analysis: _Analysis, file: File, hints: Hints) -> Grid:
     named = re.match(r"(?:.*[/\\])?(.+?\.\w{3,4})(\s|$)", _results_item(analysis).split("\t")[0])
     if not named:
         raise InputError(f"{file.name} has no measurements, and names no results file.")
@@ -170,7 +178,7 @@ def _results(analysis: _Analysis, file: File) -> Grid:
             f"{file.name} keeps its measurements in {named[1]}. Download that file from the "
             "Metabolomics Workbench into the same folder."
         )
-    return text_grid(read_text(beside[0]), beside[0].name)
+    return read_grid(beside[0], hints.encoding, ask=False)
 
 
 def _annotations(analysis: _Analysis, names: list[str], name: str) -> pd.DataFrame:

@@ -12,8 +12,9 @@ from metabo_r.core.text import find_name, match_ids, name_key
 from metabo_r.io.annotations import standard_name
 from metabo_r.io.cells import is_number, is_word
 from metabo_r.io.columns import is_id_name
+from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix, make_matrix, with_metadata
-from metabo_r.io.source import Hints, Source, possible_ids
+from metabo_r.io.source import Source, declared_account, possible_ids
 from metabo_r.io.table import Grid
 
 _SAMPLE_SHEET = re.compile(
@@ -114,7 +115,7 @@ def _keyed_matrix(grid: Grid, features: pd.DataFrame, key: str, hints: Hints) ->
     ids = next(filter(is_id_name, metadata.columns), None) or find_name("Idx", metadata.columns)
     annotations = features.iloc[places[measured]].rename(columns={key: "id"})
     label = next((name for name in annotations if standard_name(name) == "name"), "id")
-    return make_matrix(
+    matrix = make_matrix(
         values,
         list(metadata[ids]) if ids else [""] * len(rows),
         list(annotations[label].mask(annotations[label] == "", annotations["id"])),
@@ -123,3 +124,4 @@ def _keyed_matrix(grid: Grid, features: pd.DataFrame, key: str, hints: Hints) ->
         notes=notes,
         factors=("Class",),
     )
+    return declared_account(matrix, table, rows, measured, np.flatnonzero(places < 0), turned=False)

@@ -3,7 +3,6 @@
 import csv
 import html
 import re
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -35,7 +34,7 @@ def download(study: str, folder: Path, progress: bool) -> None:
     matrices = _file_names(study, [m for name in assays for m in _matrices(folder / name)], "m")
     found = obtained(matrices)
     if len(found) < max(1, len(matrices)):  # matrices get renamed, and their assay files forget
-        found += obtained(_listed_matrices(study))
+        found += obtained(_file_names(study, _listed(study), "m"))
     if not found:
         named = f" (its assays name {listing(matrices, 3)})" if matrices else ""
         raise InputError(
@@ -45,28 +44,54 @@ def download(study: str, folder: Path, progress: bool) -> None:
 
 
 def _obtain(study: str, path: Path, progress: bool) -> bool:
-    """Whether the study has this file. Only the web service says why it does not."""
+    """Whether the study has this file.
+
+    The web service answers 400 or 403 to its own failures too, so those count only once the file
+    server has said that there is no such file.
+    """
     if path.exists():
         return True
-    name = quote(path.name, safe="")
-    with suppress(Absent, Unreachable):
+    name, outage = quote(path.name, safe=""), None
+    try:
         fetch(f"{address('METABOLIGHTS_FILES')}/{study}/{name}", path, progress=progress)
         return True
+    except Unreachable as error:
+        outage = error
+    except Absent as reply:
+        outage = None if reply.status in (200, 404, 410) else _outage(study, path.name)
     try:
         url = f"{address('METABOLIGHTS_API')}/studies/{study}/download?file={name}"
         fetch(url, path, progress=progress)
     except Absent as reply:
-        if reply.status in (401, 403):
+        if outage is not None:
+            raise outage from None
+        if path.name != _INVESTIGATION:
+            if reply.status not in (200, 404, 410) and not _is_unlisted(study, path.name):
+                raise _outage(study, path.name) from None
+        elif reply.status == 401:
             raise InputError(
                 f"{study} is private in MetaboLights. If it is yours, download its ISA-Tab files "
                 "and give their folder."
             ) from None
-        if reply.status == 400 and path.name == _INVESTIGATION:
+        elif reply.status in (400, 403):
             raise InputError(
-                f"{study} is unknown to MetaboLights. Check the accession; list_studies gives the "
-                "public ones."
+                f"{study} is unknown to MetaboLights' public server, or the service is failing. "
+                "Check the accession against list_studies, or try again later."
             ) from None
     return path.exists()
+
+
+def _outage(study: str, name: str) -> Unreachable:
+    return Unreachable(
+        f"{name} of {study} could not be downloaded: MetaboLights is failing. Try again later; "
+        "the files so far are kept."
+    )
+
+
+def _is_unlisted(study: str, name: str) -> bool:
+    """Whether the file server lists the study's folder, without this file."""
+    listed = _listed(study)
+    return bool(listed) and name not in listed
 
 
 def _matrices(assay: Path) -> list[str]:
@@ -75,13 +100,13 @@ def _matrices(assay: Path) -> list[str]:
     return cells[1:, wanted].ravel().tolist()
 
 
-def _listed_matrices(study: str) -> list[str]:
+def _listed(study: str) -> list[str]:
     try:
         page = fetch_text(f"{address('METABOLIGHTS_FILES')}/{study}/", web_page=True)
     except Absent:
         return []
     links = [unquote(html.unescape(link)) for link in re.findall(r'href="([^"]+)"', page)]
-    return _file_names(study, [link.rpartition("/")[2] for link in links], "m")
+    return [link.rpartition("/")[2] for link in links]
 
 
 def _file_names(study: str, cells: list[str], letter: str) -> list[str]:

@@ -12,12 +12,12 @@ import pandas as pd
 from metabo_r.core.errors import InputError
 from metabo_r.core.text import unique_names
 from metabo_r.data.dataset import Dataset
+from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix
 from metabo_r.io.plain import with_prefixes
 from metabo_r.io.reading import locate
 from metabo_r.io.recognition import open_source
 from metabo_r.io.repositories.accessions import is_accession
-from metabo_r.io.source import Hints
 from metabo_r.io.source import Source as Opened
 
 Source = str | os.PathLike[str] | Dataset

@@ -1,0 +1,115 @@
+"""Tables with several quantities for each compound or sample, such as MassHunter's.
+
+The quantity is in a second header row, or in the title itself: ``alanine Area``.
+"""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.core.text import name_key
+from metabo_r.io.account import ANNOTATION
+from metabo_r.io.formats.measures import abundance_rank, is_measure
+from metabo_r.io.hints import IN_ROWS, Hints
+from metabo_r.io.matrix import Matrix
+from metabo_r.io.plain import read_plain
+from metabo_r.io.source import Source
+from metabo_r.io.table import Grid
+
+_TOP, _PROBE = 10, 200
+_MASSHUNTER = re.compile(r" (Results|Method)$")
+_SPLITS = (
+    re.compile(r"(?P<owner>.+)[ _.:|]+(?P<measure>[A-Za-z/]+( ?[(\[].*)?)"),
+    re.compile(r"(?P<measure>[A-Za-z/]+)[ _.:|]+(?P<owner>.+)"),
+)
+
+
+def read_blocks(grid: Grid, hints: Hints) -> Source | None:
+    found = _two_rows(grid) or _in_titles(grid)
+    if found is None:
+        return None
+    table, owners, measures = found
+    uses = Counter(measure for owner, measure in zip(owners, measures, strict=True) if owner)
+    ranks = {name: rank for name in uses if (rank := abundance_rank(name)) is not None}
+    if not ranks:
+        return None
+    kinds = sorted(ranks, key=lambda name: (2 * uses[name] < max(uses.values()), ranks[name]))
+    matrices = {kind: partial(_matrix, table, owners, measures, kind, hints) for kind in kinds}
+    return Source(grid.name, matrices, kinds[0])
+
+
+def _two_rows(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
+    """The table from its second header row, whose each column is, and what it holds."""
+    for row in range(1, min(_TOP, len(grid.cells) - 1)):
+        uses = Counter(grid.cells[row, :_PROBE].tolist())
+        if not any(count > 1 and abundance_rank(name) is not None for name, count in uses.items()):
+            continue
+        top, measures = grid.row(row - 1), grid.row(row)
+        uses = Counter(measures)
+        repeated = [k for k, name in enumerate(measures) if uses[name] > 1 and is_measure(name)]
+        named = [k for k in range(repeated[0] + 1) if top[k]]
+        if not named or len(set(top[named[-1] :]) - {""}) < 2:
+            return None
+        start = next((k for k in named if _MASSHUNTER.search(top[k])), named[-1])
+        spanned = pd.Series(top).mask(pd.Series(top) == "").ffill().fillna("").tolist()
+        owners = [name if k >= start and measures[k] else "" for k, name in enumerate(spanned)]
+        table = grid.marking([row - 1], ANNOTATION, "the first row of the header")
+        titles = [measure or name for name, measure in zip(top, measures, strict=True)]
+        return table.take(slice(row, None)).with_header(titles), owners, titles
+    return None
+
+
+def _in_titles(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
+    row = int((grid.filled[:_TOP] > grid.filled[:_TOP].max() / 2).argmax())
+    for split in _SPLITS:
+        probe = [
+            m
+            for m in map(split.fullmatch, grid.row(row)[:_PROBE])
+            if m and is_measure(m["measure"])
+        ]
+        owners = Counter(match["owner"] for match in probe)
+        several = sum(count for count in owners.values() if count > 1)
+        if (
+            len(owners) < 2
+            or 2 * several <= min(_PROBE, len(grid.columns))
+            or len({m["measure"] for m in probe}) < 2
+        ):
+            continue
+        found = [
+            m if m and is_measure(m["measure"]) else None
+            for m in map(split.fullmatch, grid.row(row))
+        ]
+        return (
+            grid.take(slice(row, None)),
+            [match["owner"].rstrip(" _.:|") if match else "" for match in found],
+            [match["measure"] if match else "" for match in found],
+        )
+    return None
+
+
+def _matrix(table: Grid, owners: list[str], measures: list[str], kind: str, hints: Hints) -> Matrix:
+    header, names = table.row(0), [_MASSHUNTER.sub("", owner) for owner in owners]
+    # MassHunter repeats an internal standard after each compound, and adds qualifier ions.
+    first = {names[k]: k for k in reversed(range(len(names))) if measures[k] == kind}
+    chosen = [
+        k
+        for k, name in enumerate(names)
+        if name and measures[k] == kind and not name.startswith("Qualifier")
+        if "ISTD" not in name or first[name] == k
+    ]
+    columns = np.union1d(chosen, [k for k, owner in enumerate(owners) if not owner]).astype(int)
+    if names != owners:
+        header = ["Sample Name" if name_key(title) == "name" else title for title in header]
+        hints = replace(hints, orientation=hints.orientation or IN_ROWS)
+    table = table.with_header(
+        [
+            f"{owner} {m}" if owner else t
+            for owner, m, t in zip(names, measures, header, strict=True)
+        ]
+    )
+    table = table.take_columns(columns, f"not the {kind}")
+    return read_plain(table.with_header([names[k] or header[k] for k in columns]), hints)

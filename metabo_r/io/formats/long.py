@@ -1,0 +1,223 @@
+"""Long tables, with a row for each sample and feature: Skyline's, MultiQuant's and tidy ones."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.core.errors import InputError, listing
+from metabo_r.core.text import NO_LABEL, name_key
+from metabo_r.data.dataset import NAMES, reading_table
+from metabo_r.io.account import ANNOTATION, FEATURE, METADATA, SAMPLE, SKIPPED
+from metabo_r.io.annotations import describes_features, is_annotation_name, standard_name
+from metabo_r.io.cells import capped, is_above_limit, is_number
+from metabo_r.io.columns import SUBJECT_NAME, is_id_name, is_metadata_name
+from metabo_r.io.formats.measures import abundance_rank, is_measure
+from metabo_r.io.hints import Hints
+from metabo_r.io.matrix import Matrix, make_matrix
+from metabo_r.io.source import Source
+from metabo_r.io.table import Grid
+
+_MOST_COLUMNS = 200
+_FEATURE = re.compile(r"(component|peptide|species|transition)(name|sequence)?|name|key|mz")
+_SAMPLE = re.compile(r"replicate(name)?|(original|data)?file(name)?|sampleindex|injection|run")
+# What tells apart the rows of one compound in one sample.
+_ION = re.compile(
+    r".*(mz|adduct|charge|ion|isotope.*|labeltype|transition.*|polarity|mode|platform)|c?label"
+)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    table: Grid
+    frame: pd.DataFrame
+    sample: list[str]  # the columns that together name a sample
+    feature: list[str]
+
+
+def read_long(grid: Grid, hints: Hints) -> Source | None:
+    if len(grid.columns) > _MOST_COLUMNS or len(grid.cells) < 5:
+        return None
+    header = grid.row(int((grid.filled[:60] > grid.filled[:60].max() / 2).argmax()))
+    if not any(map(_names_features, header)) and all(abundance_rank(t) is None for t in header):
+        return None
+    table = grid.table()
+    frame = table.frame()
+    numeric = [name for name in frame if _is_numeric(frame[name])]
+    ranks = {name: rank for name in numeric if (rank := abundance_rank(name)) is not None}
+    unknown = [
+        n
+        for n in numeric
+        if n not in ranks
+        and not (is_metadata_name(n) or is_annotation_name(n) or is_measure(n) or n in hints.named)
+    ]
+    keys = _keys(frame, numeric, hints, sure=bool(ranks) and len(unknown) < 2)
+    if keys is None:
+        return None
+    unknown = [name for name in unknown if name not in keys]
+    # Beside many columns of numbers, a "Compound" is a treatment and a "Height" the patient's.
+    kinds = sorted(ranks, key=ranks.__getitem__)
+    if len(unknown) > 3 and not any(ranks[name] < 4 for name in kinds):
+        return None
+    if not kinds and len(unknown) != 1:
+        return None
+    kinds = kinds or unknown
+    layout = _Layout(table, frame, [keys[0]], [keys[1]])
+    return Source(
+        grid.name, {k: partial(_matrix, layout, k, kinds, hints) for k in kinds}, kinds[0]
+    )
+
+
+def _names_features(title: str) -> bool:
+    return describes_features(title) or bool(_FEATURE.fullmatch(name_key(title)))
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    cells = [cell for cell in column.iloc[:: len(column) // 200 + 1] if cell not in NO_LABEL]
+    return 3 * sum(map(is_number, cells)) > len(cells)
+
+
+def _keys(
+    frame: pd.DataFrame, numeric: list[str], hints: Hints, *, sure: bool
+) -> tuple[str, str] | None:
+    """The columns of the sample and the feature: both repeat, and they cross each other."""
+    counts = {name: frame[name].nunique() for name in frame}
+    repeating = [name for name, count in counts.items() if 1 < count <= len(frame) / 1.5]
+
+    def sample_rank(name: str) -> int:
+        key = name_key(name)
+        listed = bool(hints.sample_ids) and frame[name].isin(hints.sample_ids).mean() > 0.5
+        tests = (
+            listed,
+            is_id_name(name) and name not in numeric,
+            is_id_name(name),
+            _SAMPLE.fullmatch(key),
+            SUBJECT_NAME.fullmatch(key),
+        )
+        return next((k for k, test in enumerate(tests) if test), 5)
+
+    # Where there is plainly one value a row, any columns of text can be the two.
+    worded = [name for name in repeating if sure and name not in numeric]
+    features = sorted(
+        filter(_names_features, repeating), key=lambda n: (n in numeric, name_key(n) == "name")
+    )
+    features += sorted(
+        (n for n in worded if not is_metadata_name(n) and sample_rank(n) == 5),
+        key=lambda n: -counts[n],
+    )
+    samples = sorted(
+        (n for n in repeating if sample_rank(n) < 5 or n in worded),
+        key=lambda n: (sample_rank(n), -counts[n]),
+    )
+    for feature in features:
+        for sample in samples:
+            pairs = len(frame[[sample, feature]].drop_duplicates()) if sample != feature else 0
+            if pairs >= 1.5 * max(counts[sample], counts[feature]):
+                return sample, feature
+    return None
+
+
+def _codes(frame: pd.DataFrame, columns: list[str]) -> np.ndarray:
+    return frame.groupby(columns, sort=False).ngroup().to_numpy()
+
+
+def _told_apart(layout: _Layout, kinds: list[str]) -> _Layout:
+    """With the further columns that it takes to give each sample and feature one value."""
+    frame, sample, feature = layout.frame, list(layout.sample), list(layout.feature)
+
+    def clashes(*more: str) -> int:
+        keys = [*sample, *feature, *more]
+        return int(frame.drop_duplicates([*keys, kinds[0]]).duplicated(keys).sum())
+
+    left = clashes()
+    for name in frame.columns.drop([*sample, *feature, *kinds]):
+        key = name_key(name)
+        of_samples = is_metadata_name(name) or _SAMPLE.fullmatch(key) or "acqui" in key
+        of_features = not of_samples and (_ION.fullmatch(key) or _names_features(name))
+        if left and (of_samples or of_features) and (fewer := clashes(name)) < left:
+            # A measured mass differs from row to row, and names nothing.
+            own = feature if of_features else sample
+            if _codes(frame, [*own, name]).max() < len(frame) / 1.5:
+                own.append(name)
+                left = fewer
+    return replace(layout, sample=sample, feature=feature)
+
+
+def _matrix(layout: _Layout, kind: str, kinds: list[str], hints: Hints) -> Matrix:
+    layout = _told_apart(layout, [kind, *(other for other in kinds if other != kind)])
+    table, frame = layout.table, layout.frame
+    named = (frame[[layout.sample[0], layout.feature[0]]] != "").all(axis=1)
+    used = np.flatnonzero(named & ~frame.duplicated([*layout.sample, *layout.feature, kind]))
+    frame = frame.iloc[used]
+    row, column = _injections(layout, frame), _codes(frame, layout.feature)
+    place = [frame.columns.get_loc(kind)]
+    parsed = table.numbers(used + 1, place, hints.decimal)
+    above = frame[kind].map(is_above_limit).to_numpy(dtype=bool)
+    within = replace(parsed, values=parsed.values[~above], is_text=parsed.is_text[~above])
+    _, notes = table.measurements(used[~above] + 1, place, None, within)
+    values = np.full((row.max() + 1, column.max() + 1), np.nan)
+    values[row, column] = parsed.values[:, 0]
+    notes += capped(values, row[above], column[above], frame[kind].to_numpy()[above])
+    by_sample, by_feature = frame.groupby(row), frame.groupby(column)
+    of_sample, of_feature = by_sample.nunique().max() == 1, by_feature.nunique().max() == 1
+    of_sample[kinds] = of_feature[kinds] = False
+    of_feature &= ~of_sample | frame.columns.map(is_annotation_name).to_numpy(dtype=bool)
+    of_sample &= ~of_feature
+    metadata, annotations = (
+        by_sample.first().loc[:, of_sample],
+        by_feature.first().loc[:, of_feature],
+    )
+    for name in frame.columns[~of_sample & ~of_feature]:
+        if standard_name(name) in ("mz", "rt"):  # measured anew in each sample
+            measured = pd.to_numeric(frame[name].str.replace(",", "."), errors="coerce")
+            annotations[name], of_feature[name] = measured.groupby(column).median(), True
+    first = frame.iloc[np.unique(column, return_index=True)[1]]
+    names = first[layout.feature[0]]
+    names = names.mask(names.duplicated(keep=False), first[layout.feature].agg(" ".join, axis=1))
+    matrix = make_matrix(
+        values,
+        by_sample[layout.sample[0]].first().tolist(),
+        names.tolist(),
+        metadata=metadata.drop(columns="sample", errors="ignore"),
+        annotations=annotations.drop(columns="feature", errors="ignore"),
+        notes=[*notes, f"The table has a row for each value, and was pivoted on {kind!r}."],
+    )
+    roles = {
+        **dict.fromkeys(frame.columns, (SKIPPED, "it differs from value to value")),
+        **dict.fromkeys(frame.columns[of_sample], (METADATA, "the same throughout a sample")),
+        **dict.fromkeys(frame.columns[of_feature], (ANNOTATION, "it describes the feature")),
+        layout.sample[0]: (METADATA, NAMES),
+        layout.feature[0]: (ANNOTATION, NAMES),
+        kind: (FEATURE, "the values of every feature"),
+    }
+    lines = [
+        ("column", number, n, *roles[n]) for number, n in zip(table.columns, frame, strict=True)
+    ]
+    lines += [("row", table.lines[0], frame.columns[0], METADATA, NAMES)]
+    for role, codes, titles in ((SAMPLE, row, matrix.x.index), (FEATURE, column, matrix.x.columns)):
+        starts = table.lines[used + 1][np.unique(codes, return_index=True)[1]]
+        lines += [
+            ("row", *line, role, "its first row") for line in zip(starts, titles, strict=True)
+        ]
+    unused = table.take([0, *used + 1], reason="a repeat of another row, or it lacks a name")
+    lines += [(*where, *entry) for where, entry in unused.dropped.items()]
+    return replace(matrix, reading=reading_table((table.name, *line) for line in lines))
+
+
+def _injections(layout: _Layout, frame: pd.DataFrame) -> np.ndarray:
+    """The sample of each row. A name with several values of every feature was injected again."""
+    keys = pd.DataFrame(
+        {"sample": _codes(frame, layout.sample), "feature": _codes(frame, layout.feature)}
+    )
+    pairs = keys.groupby(["sample", "feature"])
+    repeats = pairs.size().groupby("sample")
+    if (uneven := (repeats.median() <= repeats.max() / 2) & (repeats.max() > 1)).any():
+        twice = keys.duplicated().to_numpy() & keys["sample"].map(uneven).to_numpy()
+        sample, feature = frame[[layout.sample[0], layout.feature[0]]].to_numpy()[twice][0]
+        raise InputError(
+            f"{layout.table.name} has several values of {feature!r} in {sample!r}, and none of "
+            f"{listing(frame.columns)} tells them apart. Keep one row for each, or name them apart."
+        )
+    return _codes(keys.assign(turn=pairs.cumcount()), ["sample", "turn"])

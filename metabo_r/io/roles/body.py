@@ -1,0 +1,57 @@
+"""A table under its titles, turned so that samples would be rows and features columns."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from metabo_r.io.cells import Numbers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Body:
+    """``turned`` says that the source has its samples in columns."""
+
+    numbers: Numbers
+    row_titles: list[str]
+    column_titles: list[str]
+    row: Callable[[int], list[str]]
+    column: Callable[[int], list[str]]
+    turned: bool = False
+
+
+def namesakes(titles: Sequence[str]) -> np.ndarray:
+    """How many of the titles differ from each in nothing but their numbers."""
+    shapes = [re.sub(r"\d+(\.\d+)?", "0", title) for title in titles]
+    uses = Counter(shapes)
+    return np.array([uses[shape] for shape in shapes], dtype=int)
+
+
+def flags(test: Callable[[str], object], titles: Sequence[str]) -> np.ndarray:
+    return np.array([bool(test(title)) for title in titles], dtype=bool)
+
+
+def has_digit(title: str) -> bool:
+    return bool(re.search(r"\d", title))
+
+
+def at_edges(found: np.ndarray) -> np.ndarray:
+    """The unbroken runs of true at either end."""
+    return np.logical_and.accumulate(found) | np.logical_and.accumulate(found[::-1])[::-1]
+
+
+def spread_over(places: np.ndarray, most: int) -> np.ndarray:
+    """At most ``most`` of the places, evenly spaced."""
+    return places[:: -(-len(places) // most) or 1]
+
+
+def medians(values: np.ndarray, axis: int) -> np.ndarray:
+    """Without the gaps, and missing where there is nothing else."""
+    return np.ma.median(np.ma.masked_invalid(values), axis=axis).filled(np.nan)
+
+
+def magnitudes(values: np.ndarray) -> np.ndarray:
+    """Natural logarithms of the sizes, with zeros missing."""
+    return np.log(np.abs(np.where(values == 0, np.nan, values)))

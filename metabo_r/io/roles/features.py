@@ -1,0 +1,158 @@
+"""Which columns of a body are features, and which describe the samples."""
+
+from collections.abc import Collection
+from itertools import compress
+
+import numpy as np
+
+from metabo_r.core.text import find_name
+from metabo_r.io.account import METADATA, SUMMARY, Roles
+from metabo_r.io.cells import is_above_limit, is_number
+from metabo_r.io.columns import is_clinical_name, is_metadata_name, may_be_clinical
+from metabo_r.io.roles.body import (
+    Body,
+    at_edges,
+    flags,
+    has_digit,
+    magnitudes,
+    medians,
+    namesakes,
+    spread_over,
+)
+from metabo_r.io.roles.summaries import is_summary_name
+
+_FEWEST_ROWS = 8  # for values to be evidence
+_WIDEST_GAP = 8  # unknown columns within a block of metadata
+_EDGE = 30
+_NAMED = "named in the call"
+CODES = "small whole numbers, unlike the features"
+CLINICAL = "a clinical or physiological measurement"
+
+
+def by_text(body: Body, roles: Roles, samples: np.ndarray, named: Collection[str]) -> None:
+    """Columns that the call names, and columns of words."""
+    titles, numbers = body.column_titles, body.numbers
+    given = {find_name(name, titles) for name in named}
+    roles.give(flags(given.__contains__, titles), METADATA, _NAMED)
+    present = ~np.isnan(numbers.values) & samples[:, None]
+    count = present.sum(axis=0)
+    # A row of words, such as a failed sample's, says nothing about the columns.
+    words = numbers.is_text[present.any(axis=1) | ~count.any()].sum(axis=0)
+    for column in np.flatnonzero(words > count).tolist():
+        cells = list(compress(body.column(column), samples))
+        # Numbers with the other decimal mark are no labels, nor are values out of range.
+        count[column] = sum(map(is_number, cells))
+        if count[column] or not any(map(has_digit, cells)):
+            words[column] -= sum(map(is_above_limit, cells))
+    roles.give((words > 0) & (count == 0), METADATA, "text")
+    measured = np.flatnonzero(
+        roles.open & (words <= 0) & (count > 0) & ~flags(is_metadata_name, titles)
+    )
+    outside = np.ones(len(titles), dtype=bool)
+    if len(measured):
+        outside[measured[0] : measured[-1]] = False
+    roles.give(outside & (words > count), METADATA, "text")
+
+
+def by_name(body: Body, roles: Roles) -> None:
+    titles = body.column_titles
+    roles.give(flags(is_summary_name, titles), SUMMARY, "named as a statistic")
+    roles.give(flags(is_metadata_name, titles), METADATA, "a usual name of metadata")
+    clinical, perhaps = flags(is_clinical_name, titles), flags(may_be_clinical, titles)
+    # SBP is a sugar phosphate, unless it stands beside another clinical measurement.
+    padded = np.pad(clinical | perhaps | ~roles.open, 1)
+    clinical |= perhaps & (padded[:-2] | padded[2:]) & ((clinical | perhaps).sum() > 1)
+    if (clinical & roles.open).sum() <= 0.6 * roles.open.sum():  # or else they are the study
+        roles.give(clinical, METADATA, CLINICAL)
+
+
+def by_values(body: Body, roles: Roles, samples: np.ndarray) -> np.ndarray:
+    """Set aside what the values show to be no feature, and return the columns in doubt."""
+    titles, rows = body.column_titles, np.flatnonzero(samples)
+    doubtful = np.zeros(len(titles), dtype=bool)
+    counters = _counts_rows(body.numbers.values[rows]) & roles.open
+    if counters.sum() <= min(3, roles.open.sum() / 2):  # more of them are ranked data
+        roles.give(counters, METADATA, "it numbers the samples")
+    features = np.flatnonzero(roles.open)
+    if len(features) < 3 or not len(rows):
+        return doubtful
+    values = body.numbers.values[np.ix_(spread_over(rows, 200), features)]
+    kin = namesakes([titles[k] for k in features])
+    alone = kin < 3  # a column that is named like several others is what they are
+    alone[_EDGE:-_EDGE] = False
+    varies = np.fmax.reduce(values) > np.fmin.reduce(values)
+    whole = varies & ~(values % 1 > 0).any(axis=0)
+    stands_out = at_edges(whole & alone)
+    stands_out &= whole[~stands_out].sum() < 0.1 * varies[~stands_out].sum()
+    for place in np.flatnonzero(
+        stands_out | (alone & whole & _enclosed(body, roles)[features])
+    ).tolist():
+        column = body.numbers.values[rows, features[place]]
+        if _is_serial(column, first=features[place] == 0):
+            roles.give([features[place]], METADATA, "whole numbers that never repeat")
+        elif len(rows) >= _FEWEST_ROWS and stands_out[place]:
+            if np.nanmax(np.abs(column)) <= 10:
+                roles.give([features[place]], METADATA, CODES)
+            doubtful[features[place]] = True
+    numbered = flags(has_digit, [titles[k] for k in features])
+    unlike = (
+        alone
+        & ~numbered
+        & (numbered[~at_edges(alone & ~numbered)].sum() > 0.9 * max(10, len(features) - _EDGE))
+    )
+    unlike &= (kin >= 3).mean() > 0.5
+    small = _on_another_scale(values, alone)
+    roles.give(features[small & at_edges(unlike)], METADATA, "unlike the features in name and size")
+    doubtful[features[small]] = True
+    enclosed = _enclosed(body, roles)
+    worded = body.numbers.is_text[rows].any(axis=0)
+    roles.give(enclosed & worded, METADATA, "it holds text, and stands among the metadata")
+    roles.give(features[enclosed[features] & unlike], METADATA, "it stands among the metadata")
+    doubtful[features[enclosed[features] & alone]] = True
+    return doubtful & roles.open & ~np.isnan(body.numbers.values[rows]).all(axis=0)
+
+
+def _enclosed(body: Body, roles: Roles) -> np.ndarray:
+    """The few columns inside the block of metadata at either end of the table."""
+    found = np.zeros(len(roles.role), dtype=bool)
+    metadata = roles.role == METADATA
+    # A metabolite that the call excludes, or adjusts for, stands wherever it happens to.
+    for column in np.flatnonzero(roles.reason == _NAMED):
+        worded = body.numbers.is_text[:, column].mean() > 0.5
+        metadata[column] = worded or is_metadata_name(body.column_titles[column])
+    for places in (np.arange(len(found)), np.arange(len(found))[::-1]):
+        is_open = roles.open[places]
+        before = np.cumsum(is_open)
+        known = np.flatnonzero(metadata[places] & (2 * before < before[-1]))
+        known = known[np.logical_and.accumulate(np.diff(before[known], prepend=0) <= _WIDEST_GAP)]
+        found[places[: known.max(initial=0)]] = True
+    return found & roles.open
+
+
+def _on_another_scale(values: np.ndarray, alone: np.ndarray) -> np.ndarray:
+    """Columns at the edges with everyday numbers, where all others hold peak areas."""
+    sizes = medians(magnitudes(values), 0)
+    small = at_edges(alone & (sizes < np.log(300)))
+    rest = sizes[~small & ~np.isnan(sizes)]
+    if len(rest) <= max(4, small.sum()) or np.percentile(rest, 2) < np.log(1000):
+        return np.zeros_like(small)
+    return small & (sizes < np.percentile(rest, 2) - np.log(20))
+
+
+def _counts_rows(values: np.ndarray) -> np.ndarray:
+    """Which columns number the rows from 0 or 1, in any order."""
+    rows = len(values)
+    if rows < _FEWEST_ROWS:
+        return np.zeros(values.shape[1], dtype=bool)
+    low = values.min(axis=0)
+    found = np.isin(low, (0, 1)) & (values.max(axis=0) == low + rows - 1)
+    steps = np.diff(np.sort(values[:, found], axis=0), axis=0)
+    found[found] = (steps == 1).all(axis=0)
+    return found
+
+
+def _is_serial(values: np.ndarray, *, first: bool) -> bool:
+    """Whole numbers that never repeat: ids in the first column, elsewhere an order with gaps."""
+    if (values % 1 != 0).any() or len(np.unique(values)) < len(values):
+        return False
+    return first or (len(values) >= _FEWEST_ROWS and np.ptp(values) < 3 * len(values))
