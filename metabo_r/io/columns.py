@@ -45,7 +45,8 @@ _PHRASE = re.compile(
     r"|\D*[ _.](age|bmi|batch|order|seq|id|date|sex|gender|group|class|label|status)"
 )
 _UNIT = re.compile(
-    r"(?i)\s*[(\[].*|[ _.]+([mµμunpk]?(g|mol|i?u|l)[/_.]\w+|mm ?hg|bpm|[ck]?[mg]|pct|percent|°?c)\.?$"
+    r"(?i)\s*[(\[].*"
+    r"|[ _.]+([mµμunpk]?(g|mol|i?u|l)[/_.]\w+|mm ?hg|bpm|[ck]?[mg]|pct|percent|°?c)\.?$"
 )
 _CLINICAL = re.compile(
     r"(heart|pulse|resp(iratory|iration)?)rate|pulse|(body|core|rectal)?temp(erature)?|spo2|vo2.*"
