@@ -1,0 +1,128 @@
+"""All that differs between predicting classes and predicting a number.
+
+Every member of the blend is a least-squares fit to a loss's ``targets``. The loss then turns
+those fits into its own kind of decision.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from metabo_r.data.resampling import Design
+from metabo_r.models.portable import LinearModel
+
+_LEAST_SLOPE = 1e-3  # above 0, so that a useless score keeps its order and is never turned round
+_NEWTON_STEPS = 30
+
+
+@dataclass(frozen=True)
+class LogLoss:
+    """Decisions are log odds between equally common classes: one for two classes, else one each."""
+
+    classes: int
+
+    def weights(self, design: Design) -> np.ndarray:
+        return design.training_weights()
+
+    def balanced(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Weights under which the classes weigh alike again, after rows were set to 0."""
+        totals = np.bincount(y, weights)[y]
+        return np.divide(weights, totals, out=np.zeros(len(y)), where=totals > 0)
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        """Rows by outputs, each with a weighted mean of 0 and a variance of 1."""
+        indicators = (self.classes * np.eye(self.classes)[y] - 1) / np.sqrt(self.classes - 1)
+        return indicators[:, 1:] if self.classes == 2 else indicators
+
+    def link(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> LinearModel:
+        """From fitted targets to decisions, learned on held-out ``scores``.
+
+        ``weights`` sum to the number of independent samples. As in Platt scaling, the labels are
+        softened by that number, so that a clean split has a finite slope.
+        """
+        doubt = 1 / (weights.sum() / self.classes + 2)
+        labels = np.where(np.eye(self.classes)[y], 1 - doubt, doubt / (self.classes - 1))
+        if self.classes == 2:
+            slope = _best_slope(scores * [0, 1], labels, weights)
+            return LinearModel(weights=np.array([slope]), intercept=0.0)
+        return _mixed_link(scores, labels, weights, _best_slope(scores, labels, weights))
+
+
+@dataclass(frozen=True)
+class SquaredLoss:
+    """Decisions are the expected outcome, in its own units, as ``mean + deviation * score``."""
+
+    mean: float
+    deviation: float
+
+    def weights(self, design: Design) -> np.ndarray:
+        return _once_a_subject(design)
+
+    def balanced(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return weights
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        return ((y - self.mean) / self.deviation)[:, None]
+
+    def link(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> LinearModel:
+        """The slope leans to 1 as if one more sample had been predicted exactly."""
+        score, target = scores[:, 0], self.targets(y)[:, 0]
+        slope = (weights @ (score * target) + 1) / (weights @ score**2 + 1)
+        slope = self.deviation * max(slope, _LEAST_SLOPE)
+        return LinearModel(weights=np.array([slope]), intercept=self.mean)
+
+
+Loss = LogLoss | SquaredLoss
+
+
+def usual_loss(design: Design) -> Loss:
+    """Squared error for a ``design.y`` of floats, and log loss for class codes."""
+    if design.y.dtype.kind != "f":
+        return LogLoss(design.n_classes)
+    rising = np.lexsort((_once_a_subject(design), design.y))  # the same sums in any order of rows
+    y, weights = design.y[rising], _once_a_subject(design)[rising]
+    mean = float(np.average(y, weights=weights))
+    return SquaredLoss(mean, float(np.sqrt(np.average((y - mean) ** 2, weights=weights))) or 1.0)
+
+
+def _once_a_subject(design: Design) -> np.ndarray:
+    return 1 / np.bincount(design.subject)[design.subject]
+
+
+def _best_slope(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """Newton's method from 0. A weak penalty keeps scores that hardly vary from being blown up."""
+    scores = scores - scores.max(axis=1, keepdims=True)
+    slope, penalty = 0.0, 0.1
+    for _ in range(_NEWTON_STEPS):
+        chances = np.exp(slope * scores)
+        chances /= chances.sum(axis=1, keepdims=True)
+        expected = (chances * scores).sum(axis=1)
+        gradient = weights @ ((labels * scores).sum(axis=1) - expected) - penalty * slope
+        step = gradient / (weights @ ((chances * scores**2).sum(axis=1) - expected**2) + penalty)
+        slope += step
+        if abs(step) < 1e-4 or slope < 0:
+            break
+    return max(slope, _LEAST_SLOPE)
+
+
+def _mixed_link(
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, slope: float
+) -> LinearModel:
+    """A multinomial regression that leans to the common slope.
+
+    Least squares alone never names a class that lies between two others.
+    """
+    inputs = np.column_stack([scores, np.ones(len(scores))])
+    start = slope * np.eye(inputs.shape[1], scores.shape[1])
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        change = flat.reshape(start.shape)
+        logs = log_softmax(inputs @ (start + change), axis=1)
+        gradient = inputs.T @ (weights[:, None] * (np.exp(logs) - labels)) + change
+        return flat @ flat / 2 - weights @ (labels * logs).sum(axis=1), gradient.ravel()
+
+    found = minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B")
+    mix = start + found.x.reshape(start.shape)
+    return LinearModel(weights=mix[:-1], intercept=mix[-1])
