@@ -110,7 +110,6 @@ class ForestGrower:
                 f"A forest takes up to {general.MOST_CLASSES} classes, got {design.n_classes}."
             )
         self.design, self.trees, self.balanced = design, trees, balanced
-        self._numeric = not design.n_classes
         self._values = np.ascontiguousarray((x if test is None else np.vstack([x, test])).T)
         self._ranks = column_ranks(x).astype(np.int16)
         self._importances = x.shape[1] if importance else 0
@@ -152,7 +151,7 @@ class ForestGrower:
     def _fits_side_by_side(self) -> bool:
         design = self.design
         small = self._values.shape[1] == len(design.y) <= small_cuts.MOST_ROWS
-        if self._numeric or not small:
+        if design.outcome.numeric or not small:
             return False
         # Shuffles move whole subjects, or labels within them, so they keep the plan's draws.
         draws = design.bootstrap_plan(self.balanced)[1][:, 1]
@@ -175,7 +174,7 @@ class ForestGrower:
             [design.score_weights(y) if self.balanced else np.ones(n) for y in labels]
         )
         states = random_state(run.rng(f"{purpose} trees", stream), len(labels))[:, None]
-        numbers = np.ascontiguousarray(labels, dtype=float) if self._numeric else None
+        numbers = np.ascontiguousarray(labels, dtype=float) if design.outcome.numeric else None
         sums = np.zeros((len(labels), self._values.shape[1]))
         votes = np.zeros((*sums.shape, design.n_classes or 1), np.int32)
         importance = np.zeros((len(labels), self._importances))
@@ -190,7 +189,7 @@ class ForestGrower:
             importance,
         )
         candidates, draws = (
-            candidate_count(p, self._numeric),
+            candidate_count(p, design.outcome.numeric),
             run.rng(f"{purpose} columns"),
         )
         step = _TREES_PER_CALL if table else _TREES_PER_SHUFFLE

@@ -13,7 +13,7 @@ from skopt.space import Categorical, Dimension, Integer, Real, check_dimension
 from metabo_r.core.errors import InputError, check_choice, listing
 from metabo_r.models import linear, radial, scm, trees
 from metabo_r.models.classifier import Classifier
-from metabo_r.models.portable import Model
+from metabo_r.models.portable import Model, TreeModel
 from metabo_r.models.reference import COUNTERPARTS, Counterpart
 from metabo_r.models.search import Settings, optimizer_search, search
 from metabo_r.models.training import Training
@@ -37,6 +37,16 @@ class CustomModel:
             if np.size(getattr(self.estimator, attribute, ())) == columns:
                 return np.abs(getattr(self.estimator, attribute)).ravel()
         return np.zeros(columns)
+
+
+def _rescaled(model: Model | CustomModel, mean: float, spread: float) -> Model | CustomModel:
+    """The model whose decision is ``mean + spread * decision``."""
+    if isinstance(model, CustomModel):
+        return replace(model, decision=lambda x: mean + spread * model.decision(x))
+    intercept = float(mean + spread * model.intercept)
+    if isinstance(model, TreeModel):
+        return replace(model, value=spread * model.value, intercept=intercept)
+    return replace(model, weights=spread * model.weights, intercept=intercept)
 
 
 def _signed_confidence(estimator: Any, x: np.ndarray) -> np.ndarray:
@@ -96,6 +106,14 @@ class Learner:
         """Unless ``portable``, a library's model stays as it is, and only its decisions serve."""
         if self.custom:
             return self._fit_custom(settings, training, rng)
+        if not training.numeric:
+            return self._fit_built_in(settings, training, rng, portable)
+        standard, mean, spread = training.standardised  # so that one space suits any units
+        return _rescaled(self._fit_built_in(settings, standard, rng, portable), mean, spread)
+
+    def _fit_built_in(
+        self, settings: Settings, training: Training, rng: np.random.Generator, portable: bool
+    ) -> Model | CustomModel:
         ours = replace(self.estimator, **settings)
         if self.counterpart is None:
             return ours.fit_model(training, rng)

@@ -1,6 +1,7 @@
 """One training matrix, with what every fit on it can share."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -18,7 +19,7 @@ class Training:
     def __init__(self, x: np.ndarray, design: Design) -> None:
         self.columns = np.array(x.T, dtype=np.float64, order="C")  # each feature is contiguous
         self.x, self.design = self.columns.T, design
-        self.numeric = not design.n_classes
+        self.numeric = design.outcome.numeric
         self.targets = np.array(design.y if self.numeric else 2.0 * design.y - 1, dtype=np.float64)
         self._shared: dict[object, Any] = {}
 
@@ -32,6 +33,17 @@ class Training:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
+
+    @cached_property
+    def standardised(self) -> tuple["Training", float, float]:
+        """The same samples with a numeric outcome in standard units, and its mean and spread."""
+        mean, spread = float(self.targets.mean()), float(self.targets.std())
+        spread = spread if np.ptp(self.targets) else 1.0
+        standard = copy(self)
+        standard.targets = (self.targets - mean) / spread
+        standard.design = self.design.relabel(standard.targets)
+        standard._shared = {"weights": self.weights(True)}
+        return standard, mean, spread
 
     @cached_property
     def order(self) -> np.ndarray:

@@ -27,6 +27,7 @@ def problem(n=120, p=8, seed=0):
     x = rng.normal(size=(subject.max() + 1, p))
     y = x[:, :3] @ [0.6, -0.5, 0.3] + 0.3 * np.abs(x[:, 3]) + 0.3 * rng.normal(size=len(x))
     x = (x[subject] + 0.2 * rng.normal(size=(len(subject), p))).astype(np.float32).astype(float)
+    y = (y - y[subject[:n]].mean()) / y[subject[:n]].std()
     training = Training(x[:n], Design(y[subject[:n]], subject[:n], np.zeros(n, dtype=int), 0))
     assert np.ptp(training.weights(True)) > 0.5
     return training, x[n:], y[subject[n:]]
@@ -117,6 +118,21 @@ def test_the_portable_model_predicts_as_the_library_does(name):
         ours, theirs = (fit(name, settings, training, "reference", way) for way in (True, False))
         assert isinstance(ours, Model)
         assert ours.decision(new) == pytest.approx(theirs.decision(new), abs=1e-5)
+
+
+@pytest.mark.parametrize("name", NUMERIC_MODELS)
+@pytest.mark.parametrize(("engine", "portable"), [("fast", True), ("reference", False)])
+def test_predictions_follow_the_units_of_the_outcome(name, engine, portable):
+    training, new, _ = problem()
+    settings = {"elastic_net": {"alpha": 0.1}, "svm_linear": {"C": 0.01}}.get(name, {})
+    if name in ("tree", "forest", "gradient_boosting", "xgboost"):
+        settings = {"max_depth": 1} | ({} if name == "tree" else {"n_estimators": 10})
+    other = Training(training.x, training.design.relabel(5e4 + 1e3 * training.design.y))
+    standard, found = (
+        fit(name, settings, own, engine, portable).decision(new) for own in (training, other)
+    )
+    assert standard.std() > 0.1
+    assert (found - 5e4) / 1e3 == pytest.approx(standard, abs=2e-3)
 
 
 @pytest.mark.parametrize("name", NUMERIC_MODELS)
