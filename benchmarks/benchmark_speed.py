@@ -1,4 +1,4 @@
-"""The models and the single features against the reference engine and scikit-learn."""
+"""The fast engine against the reference engine."""
 
 import warnings
 from functools import partial
@@ -12,12 +12,12 @@ from skopt.utils import normalize_dimensions
 from studies import CASES, ONE_CORE, real, seconds, simulated
 
 import metabo_r as mr
-from metabo_r.evaluate.tuning import INNER_FOLDS
+from metabo_r.data.protocol import INNER_FOLDS
 from metabo_r.models.catalogue import Learner, resolve_models
 from metabo_r.models.training import Training
 from metabo_r.prepare.study import open_study
 
-SPLITS, TRIALS, STUMPS_TIMED = 8, 50, 30
+SPLITS, TRIALS = 8, 50
 SAME_MODELS = peers.IN_LIBRARIES
 SPLITS_TIMED = 2  # of the reference engine's
 

@@ -4,10 +4,7 @@ import subprocess
 import tempfile
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.tree import DecisionTreeClassifier
 
-from metabo_r.data.resampling import Split
 from metabo_r.models.catalogue import resolve_models
 
 #: The models that scikit-learn or XGBoost has: all but the three of the SCM family.
@@ -41,11 +38,3 @@ def ranger_seconds(x: np.ndarray, y: np.ndarray, forests: int, trees: int, test:
         np.column_stack([y, x]).T.astype(float).tofile(file.name)
         counts = map(str, (len(x), forests, trees, int(test), int(y.dtype.kind == "f")))
         return float(subprocess.check_output(["Rscript", "-e", IN_RANGER, file.name, *counts]))
-
-
-def stump_scores(x: np.ndarray, y: np.ndarray, splits: list[Split]) -> list[float]:
-    def score(one: np.ndarray, train: np.ndarray, test: np.ndarray) -> float:
-        stump = DecisionTreeClassifier(max_depth=1).fit(one[train], y[train])
-        return balanced_accuracy_score(y[test], stump.predict(one[test]))
-
-    return [np.mean([score(one, *split) for split in splits]) for one in np.hsplit(x, x.shape[1])]

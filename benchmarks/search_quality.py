@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 from studies import real_data
 
 from metabo_r.core.runtime import Run
-from metabo_r.data.resampling import published_splits
+from metabo_r.data.protocol import published_splits
 from metabo_r.evaluate.tuning import tune_models
 from metabo_r.models.catalogue import Engine, resolve_models
 from metabo_r.prepare.study import Study, open_study
