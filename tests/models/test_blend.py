@@ -188,10 +188,13 @@ def test_a_class_between_two_others_is_named(fit):
 
 
 @pytest.mark.parametrize("fit", [blend, panel])
-def test_a_number_is_predicted_in_its_own_units(fit):
+@pytest.mark.parametrize("slip", [1, 100])
+def test_a_number_is_predicted_in_its_own_units_despite_a_slip(fit, slip):
     x = 5 + 3 * shifted(0, 120 + NEW, 101)[0]
     y = 1000 + 10 * (x[:, 0] - x[:, 1] + x[:, 100])  # the last is hidden, so two thirds is the most
-    assert r2_score(y[120:], fit(x[:120, :100], y[:120]).decision(x[120:, :100])) > 0.6
+    y[0] *= slip
+    found = r2_score(y[120:], fit(x[:120, :100], y[:120]).decision(x[120:, :100]))
+    assert found > (0.6 if slip == 1 else 0.5)
 
 
 @pytest.mark.parametrize("fit", [blend, panel])

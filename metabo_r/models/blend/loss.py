@@ -15,6 +15,7 @@ from metabo_r.models.portable import LinearModel
 
 _LEAST_SLOPE = 1e-3  # above 0, so that a useless score keeps its order and is never turned round
 _NEWTON_STEPS = 30
+_FENCE = 1.5  # times the range of the middle 80%: five deviations from a normal outcome's mean
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,14 @@ class LogLoss:
 
 @dataclass(frozen=True)
 class SquaredLoss:
-    """Decisions are the expected outcome, in its own units, as ``mean + deviation * score``."""
+    """Decisions are the expected outcome, in its own units, as ``mean + deviation * score``.
+
+    Outcomes are drawn in to ``limits`` for fitting, so that one wild value does not steer the fit.
+    """
 
     mean: float
     deviation: float
+    limits: tuple[float, float]
 
     def weights(self, design: Design) -> np.ndarray:
         return _once_a_subject(design)
@@ -64,7 +69,7 @@ class SquaredLoss:
         return weights
 
     def targets(self, y: np.ndarray) -> np.ndarray:
-        return ((y - self.mean) / self.deviation)[:, None]
+        return ((np.clip(y, *self.limits) - self.mean) / self.deviation)[:, None]
 
     def link(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> LinearModel:
         """The slope leans to 1 as if one more sample had been predicted exactly."""
@@ -82,9 +87,13 @@ def usual_loss(design: Design) -> Loss:
     if design.y.dtype.kind != "f":
         return LogLoss(design.n_classes)
     rising = np.lexsort((_once_a_subject(design), design.y))  # the same sums in any order of rows
-    y, weights = design.y[rising], _once_a_subject(design)[rising]
+    low, high = np.quantile(design.y, [0.1, 0.9], method="nearest")
+    reach = _FENCE * (high - low) or np.inf
+    limits = (low - reach, high + reach)
+    y, weights = np.clip(design.y[rising], *limits), _once_a_subject(design)[rising]
     mean = float(np.average(y, weights=weights))
-    return SquaredLoss(mean, float(np.sqrt(np.average((y - mean) ** 2, weights=weights))) or 1.0)
+    deviation = float(np.sqrt(np.average((y - mean) ** 2, weights=weights)))
+    return SquaredLoss(mean, deviation or 1.0, limits)
 
 
 def _once_a_subject(design: Design) -> np.ndarray:
