@@ -121,8 +121,7 @@ def peer_predictions(parts: list[Fold]) -> list[np.ndarray]:
 def _as_table(fold: Fold) -> np.ndarray:
     """The outcome, the inner fold and the values. Test rows come last, without the first two."""
     y = fold.design.y
-    halves = fold.design.relabel((y > np.median(y)).astype(int) if y.dtype.kind == "f" else y)
-    [inner] = halves.deals(5, 1, np.random.default_rng(1))
+    [inner] = fold.design.fold_numbers(5, 1, np.random.default_rng(1))
     unknown = np.full((len(fold.test), 2), np.nan)
     return np.block([[np.column_stack([y, inner + 1]), fold.train], [unknown, fold.test]])
 

@@ -150,11 +150,12 @@ def folds(task: Task) -> Iterator[Fold]:
     study = open_study(replace(data, x=x, y=labels, classes=("control", "case"), **pinned))
     design, rng = study.design, np.random.default_rng(1)
     y = target.to_numpy(dtype=float)[study.rows] if task.sides is None else design.y
+    whole = replace(design, y=y, n_classes=0 if task.sides is None else 2)
     for _ in range(REPEATS):
         for train, test in design.folds(FOLDS, rng):
-            values = study.prepare(train).scaled(study.x)
-            known = design.take(train).relabel(y[train])
-            yield Fold(values[train], known, values[test], y[test], values, design.relabel(y))
+            values = study.take(train).prepare().scaled(study.x)
+            known = whole.take(train)
+            yield Fold(values[train], known, values[test], y[test], values, whole)
 
 
 def _chosen_samples(task: Task) -> tuple:

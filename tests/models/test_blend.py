@@ -169,14 +169,40 @@ def test_log_odds_are_those_of_equally_common_classes(fit, rows):
 @pytest.mark.parametrize("fit", [blend, panel])
 def test_repeated_injections_of_noise_give_no_confidence(fit):
     spreads = []
-    for seed in range(7):
-        x, y = shifted(seed, 30 + 200, 100)
+    for seed in range(15):
+        x, y = shifted(seed, 30, 100)
         subject = np.repeat(np.arange(30), 4)
         injections = x[subject] + np.random.default_rng(seed).normal(0, 0.05, (120, 100))
         models = (fit(injections, y[subject], known) for known in (subject, None))
-        spreads.append([model.decision(x[30:]).std() for model in models])
+        spreads.append([model.decision(x).std() for model in models])
     together, apart = np.median(spreads, axis=0)
     assert together < apart / 4
+
+
+def test_features_of_a_confounded_batch_are_passed_over():
+    changes = []
+    for seed in range(5):
+        x, y = shifted(seed, 120, 100, [1.3])
+        batch = np.where(np.arange(120) < 24, 1 - y, y)
+        x[:, 1:31] += 3 * batch[:, None]
+        design = Design(y, np.arange(120), batch, 2)
+        path, moved = fit_panels(x, design), x.copy()
+        moved[:, 1:31] += 3 * (1 - 2 * batch[:, None])
+        assert path.features[0] == 0
+        for model in (path.model(), fit_blend(x, design, np.random.default_rng(1))):
+            change = (model.decision(moved) - model.decision(x)) * (1 - 2 * batch)
+            changes.append(abs(change.mean()))
+    assert np.mean(changes) < 0.25  # ignoring the batch gives 2.5
+
+
+@pytest.mark.parametrize("fit", [blend, panel])
+def test_new_samples_do_not_lean_to_the_larger_class_of_a_wide_table(fit):
+    leans = []
+    for seed in range(6):
+        x, y = shifted(seed, 200 + NEW, 500, [0.5] * 60)
+        train = np.flatnonzero((y[:200] == 0) | (np.arange(200) < 36))
+        leans.append(fit(x[train], y[train]).decision(x[200:]).mean())
+    assert abs(np.mean(leans)) < 0.25
 
 
 @pytest.mark.parametrize("fit", [blend, panel])

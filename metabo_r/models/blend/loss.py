@@ -24,14 +24,6 @@ class LogLoss:
 
     classes: int
 
-    def weights(self, design: Design) -> np.ndarray:
-        return design.training_weights()
-
-    def balanced(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Weights under which the classes weigh alike again, after rows were set to 0."""
-        totals = np.bincount(y, weights)[y]
-        return np.divide(weights, totals, out=np.zeros(len(y)), where=totals > 0)
-
     def targets(self, y: np.ndarray) -> np.ndarray:
         """Rows by outputs, each with a weighted mean of 0 and a variance of 1."""
         indicators = (self.classes * np.eye(self.classes)[y] - 1) / np.sqrt(self.classes - 1)
@@ -45,10 +37,14 @@ class LogLoss:
         """
         doubt = 1 / (weights.sum() / self.classes + 2)
         labels = np.where(np.eye(self.classes)[y], 1 - doubt, doubt / (self.classes - 1))
+        # Weights alone leave new samples leaning to the class that had more rows.
+        lean = np.average(scores, axis=0, weights=weights)
+        scores = scores - lean
         if self.classes == 2:
             slope = _best_slope(scores * [0, 1], labels, weights)
-            return LinearModel(weights=np.array([slope]), intercept=0.0)
-        return _mixed_link(scores, labels, weights, _best_slope(scores, labels, weights))
+            return LinearModel(weights=np.array([slope]), intercept=float(-slope * lean[0]))
+        link = _mixed_link(scores, labels, weights, _best_slope(scores, labels, weights))
+        return LinearModel(weights=link.weights, intercept=link.decision(-lean))
 
 
 @dataclass(frozen=True)
@@ -61,12 +57,6 @@ class SquaredLoss:
     mean: float
     deviation: float
     limits: tuple[float, float]
-
-    def weights(self, design: Design) -> np.ndarray:
-        return _once_a_subject(design)
-
-    def balanced(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return weights
 
     def targets(self, y: np.ndarray) -> np.ndarray:
         return ((np.clip(y, *self.limits) - self.mean) / self.deviation)[:, None]
@@ -83,21 +73,16 @@ Loss = LogLoss | SquaredLoss
 
 
 def usual_loss(design: Design) -> Loss:
-    """Squared error for a ``design.y`` of floats, and log loss for class codes."""
-    if design.y.dtype.kind != "f":
+    """Squared error for numbers, and log loss for classes."""
+    if not design.outcome.numeric:
         return LogLoss(design.n_classes)
-    rising = np.lexsort((_once_a_subject(design), design.y))  # the same sums in any order of rows
     low, high = np.quantile(design.y, [0.1, 0.9], method="nearest")
     reach = _FENCE * (high - low) or np.inf
     limits = (low - reach, high + reach)
-    y, weights = np.clip(design.y[rising], *limits), _once_a_subject(design)[rising]
+    y, weights = np.clip(design.y, *limits), design.training_weights()
     mean = float(np.average(y, weights=weights))
     deviation = float(np.sqrt(np.average((y - mean) ** 2, weights=weights)))
     return SquaredLoss(mean, deviation or 1.0, limits)
-
-
-def _once_a_subject(design: Design) -> np.ndarray:
-    return 1 / np.bincount(design.subject)[design.subject]
 
 
 def _best_slope(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:

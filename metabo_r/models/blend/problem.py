@@ -68,28 +68,37 @@ def pose(values: np.ndarray, design: Design, loss: Loss | None = None) -> Proble
     marks = np.empty(len(rows))
     marks[rows] = np.random.default_rng(0).integers(2**20, size=len(rows))
     columns = np.lexsort((values.min(axis=0), values.max(axis=0), marks @ ranks))
-    y, weights = design.y[rows], loss.weights(design)[rows]
-    first_rows = np.unique(design.subject[rows], return_index=True)[1]
-    subject = codes(first_rows[codes(design.subject[rows])])
-    fold = _dealt(y, subject)
+    design = design.take(rows)
+    subject = _by_first_row(design.subject)
+    fold = _dealt(design.y, subject, _by_first_row(design.batch))
     subjects_so_far = np.cumsum(np.bincount(fold[np.unique(subject, return_index=True)[1]]))
     scored = min(np.searchsorted(subjects_so_far, _ENOUGH_HELD_OUT), fold.max()) + 1
-    cell = codes(subject, np.unique(y, return_inverse=True)[1])
-    weightings = [loss.balanced(y, weights * (fold != k)) for k in (*range(scored), FOLDS)]
     return Problem(
         values=values.take(rows, axis=0).take(columns, axis=1),
         columns=columns,
-        y=y,
-        targets=loss.targets(y),
+        y=design.y,
+        targets=loss.targets(design.y),
         subject=subject,
         fold=fold,
-        weightings=np.array([w * w.sum() / np.sum(np.bincount(cell, w) ** 2) for w in weightings]),
+        weightings=np.array([_weighting(design, fold != k) for k in (*range(scored), FOLDS)]),
         loss=loss,
     )
 
 
-def _dealt(y: np.ndarray, subject: np.ndarray) -> np.ndarray:
-    """Each row's fold. Subjects are dealt in the order of their outcomes."""
-    outcomes = np.bincount(subject, y) / np.bincount(subject)
-    place = np.argsort(np.argsort(outcomes, kind="stable"))
-    return (place % FOLDS)[subject]
+def _by_first_row(groups: np.ndarray) -> np.ndarray:
+    """The groups, numbered in the order in which they appear."""
+    _, first_rows, which = np.unique(groups, return_index=True, return_inverse=True)
+    return codes(first_rows[which])
+
+
+def _dealt(y: np.ndarray, subject: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    """Each row's fold. Subjects are dealt in the order of their outcomes, then of their batches."""
+    keys = [np.bincount(subject, key) / np.bincount(subject) for key in (batch, y)]
+    return (np.argsort(np.lexsort(keys)) % FOLDS)[subject]
+
+
+def _weighting(design: Design, rows: np.ndarray) -> np.ndarray:
+    """Weights that balance the design anew in these rows. They sum to Kish's effective size."""
+    weights = np.zeros(len(rows))
+    weights[rows] = design.take(np.flatnonzero(rows)).training_weights()
+    return weights * weights.sum() / np.sum(np.bincount(design.cell, weights) ** 2)

@@ -23,11 +23,20 @@ def grow_extra_trees(
     state: np.ndarray,
     nodes: Nodes,
 ) -> None:
-    """Fill ``nodes`` with trees grown on the rows that have weight."""
-    rows = np.flatnonzero(weights)
-    smallest_split = max(_SMALLEST_SPLIT, len(rows) // _ABOUT_MOST_LEAVES)
+    """Fill ``nodes`` with trees.
+
+    A pure leaf is blind to weights, so a row lighter than the typical one is in fewer trees.
+    """
+    typical = np.sum(weights**2) / weights.sum()
+    chances, weights = weights / typical, np.maximum(weights, typical)
+    everyone = np.empty(len(target), dtype=np.int64)
     for tree in range(len(nodes.starts) - 1):
-        root = nodes.starts[tree]
+        size = 0
+        for row in range(len(target)):
+            everyone[size] = row
+            size += random_below(state, _STEPS) + 0.5 < chances[row] * _STEPS
+        rows, root = everyone[:size], nodes.starts[tree]
+        smallest_split = max(_SMALLEST_SPLIT, size // _ABOUT_MOST_LEAVES)
         waiting, free = [(root, 0, len(rows))], root + 1
         while waiting:
             node, first, end = waiting.pop()
