@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
+from metabo_r.core.errors import InputError
 from metabo_r.core.ranking import column_ranks
 from metabo_r.core.results import SIGNIFICANCE
 from metabo_r.data.resampling import Design
@@ -61,10 +62,24 @@ def control_failures(
         in_blanks = np.nan_to_num(intensities(controls["blank"], log_base)).mean(axis=0)
         low = summarise(intensities(x, log_base)).mean < least * in_blanks
         reasons[low] = f"under {least:g} times its mean in blanks"
+    if options.max_qc_rsd is None and options.max_d_ratio is None:
+        return reasons
+    if len(controls["qc"]) < 2:
+        raise InputError("QC limits need two QC injections or more, and the data has fewer.")
+    observed, mean, deviation = _detected(controls["qc"], log_base)
+    if (most := options.max_d_ratio) is not None:
+        noisy = deviation > most * _detected(x, log_base)[2]
+        reasons[noisy] = f"D-ratio over {100 * most:g}%"
     if (most := options.max_qc_rsd) is not None:
-        steady = summarise(intensities(controls["qc"], log_base))
-        variance = steady.deviation**2 * steady.observed / np.maximum(steady.observed - 1, 1)
-        varies = np.sqrt(variance) > most * np.abs(steady.mean)
+        varies = deviation > most * np.abs(mean)
         reasons[varies] = f"relative standard deviation over {100 * most:g}% in QC injections"
-        reasons[steady.observed < 2] = "seen in under two QC injections"
+    reasons[observed < 2] = "seen in under two QC injections"
     return reasons
+
+
+def _detected(x: np.ndarray, log_base: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The count, mean and standard deviation of intensities. A zero was not detected."""
+    values = intensities(x, log_base)
+    found = summarise(np.where(values == 0, np.nan, values))
+    unbiased = np.sqrt(found.observed / np.maximum(found.observed - 1, 1))
+    return found.observed, found.mean, found.deviation * unbiased

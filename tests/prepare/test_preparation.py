@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.preprocessing import scale
+from sklearn.impute import KNNImputer
+from sklearn.preprocessing import StandardScaler, scale
 
 from metabo_r import InputError, Preparation
 from metabo_r.data.resampling import Design
@@ -111,6 +112,30 @@ def test_declared_logs_are_normalised_as_amounts_and_never_logged_again(raw, nor
     assert of_logs == pytest.approx(fit_preparation(options, raw, usable).scaled(raw))
 
 
+def test_the_d_ratio_filter():
+    x = np.array([[70, 70, 70], [100, 100, 100], [130, 130, 130.0]])
+    qc = np.array([[90, 80, 90], [100, 100, 100], [110, 120, 110], [np.nan, np.nan, 0]])
+    reasons = control_failures(Preparation(max_d_ratio=0.34), x, {"qc": qc}, None)
+    assert reasons.tolist() == [None, "D-ratio over 34%", None]
+    assert control_failures(Preparation(max_d_ratio=0.33), x, {"qc": qc}, None).all()
+    with pytest.raises(InputError, match="two QC injections"):
+        control_failures(Preparation(max_d_ratio=0.5), x, {"qc": qc[:1]}, None)
+
+
+def test_gaps_are_filled_from_the_nearest_training_samples(raw):
+    raw[np.random.default_rng(1).random(raw.shape) < 0.1] = np.nan
+    train, new = raw[:45], raw[45:]
+    scaler = StandardScaler().fit(np.log(train))
+    imputer = KNNImputer().fit(scaler.transform(np.log(train)))
+    expected = np.exp(scaler.inverse_transform(imputer.transform(scaler.transform(np.log(new)))))
+    fitted = fit(train, impute="knn")
+    assert fitted.filled(new) == pytest.approx(expected)
+    assert fitted.restricted(np.array([7, 2])).filled(new[:4]) == pytest.approx(
+        expected[:4, [7, 2]]
+    )
+    assert fitted.filled(np.full((1, 40), np.nan))[0] == pytest.approx(np.nanmedian(train, axis=0))
+
+
 def test_qc_and_blank_filters():
     x, blanks = np.full((5, 3), 100.0), np.array([[10, np.nan, 50]])
     qc = np.array([[90, 50, 100], [100, 100, 100], [110, 150, 100.0]])  # 10%, 50% and 0%
@@ -126,6 +151,9 @@ def test_qc_and_blank_filters():
         ({"max_missing": 20}, "0 to 1"),
         ({"log": 2}, "log"),
         ("pqn", "pqn"),
+        ({"max_d_ratio": 50}, "give 0.5"),
+        ({"normalize": "column"}, "normalize_by"),
+        ({"normalize": "sum", "normalize_by": "weight"}, "not both"),
     ],
 )
 def test_bad_settings_are_named(given, words):

@@ -169,6 +169,8 @@ def test_real_studies(real_data):
     qc = data.controls.where(data.controls > 0)
     np.testing.assert_allclose(assess_quality(data).features["rsd"], qc.std() / qc.mean())
     assert assess_quality(correct_dataset(data)).features["rsd"].median() < 0.14
+    logs = mr.read_dataset(folder / "arabidopsis/set2.csv", target="accession")
+    assert "look logged" in assess_quality(logs).judgement
     gastric = mr.read_dataset(folder / "cimcb/ST001047.xlsx", target="Class")
     assert "fold in dilution" in assess_quality(gastric).judgement
     cachexia = mr.read_dataset(folder / "metaboanalyst/human_cachexia.csv", target="Muscle loss")

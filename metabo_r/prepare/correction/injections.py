@@ -11,10 +11,10 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError
 from metabo_r.data.dataset import Dataset
+from metabo_r.prepare.preparation import on_measured_scale
 
 FEWEST_QCS = 3  # for a standard deviation that means something
 FEWEST_FEATURES = 10  # for their median to speak for the injection
-_LARGEST_LOG = 50
 _LONGEST_GAP = 10  # in usual gaps between QCs; drift does not go on while the instrument waits
 
 
@@ -54,19 +54,7 @@ class Scale:
 
     @classmethod
     def of(cls, data: Dataset) -> "Scale":
-        if data.log_base is not None:
-            return cls(False, data.log_base)
-        x = data.x.to_numpy()
-        shown = np.where(x == 0, np.nan, x)
-        if np.sum(shown < 0) > 0.1 * np.sum(~np.isnan(shown)):
-            return cls(False, None)
-        if np.nanmax(x, initial=0) > _LARGEST_LOG:
-            return cls(True, None)
-        # Logs are a few units large and vary little for their size; concentrations that small
-        # vary more, and ratios lie about 1.
-        middle = column_medians(shown)
-        variation = column_medians(robust_deviation(shown) / np.abs(middle))
-        return cls(not (column_medians(middle) > 2 and variation < 0.15), None)
+        return cls(not data.log_base and on_measured_scale(stacked_values(data)), data.log_base)
 
     @property
     def known(self) -> bool:
