@@ -32,7 +32,7 @@ def test_it_is_corrected_and_filtered_as_in_an_analysis():
 def test_a_model_keeps_its_neighbours(tmp_path):
     data = mr.simulate_dataset(subjects=15, features=30, effect=3, missing=0.1, seed=1)
     options = {"splits": 2, "seed": 1, "jobs": 1, "progress": False}
-    result = mr.screen_features(data, preparation={"impute": "knn"}, **options)
+    result = mr.select_panel(data, preparation={"impute": "knn"}, repeats=5, **options)
     loaded = mr.load_result(mr.save_result(result, tmp_path / "result.zip"))
     new = mr.simulate_dataset(subjects=15, features=30, effect=3, missing=0.3, seed=1)
     pd.testing.assert_frame_equal(mr.predict(loaded, new), mr.predict(result, new))
