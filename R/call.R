@@ -15,24 +15,35 @@ mirror <- function(name, frame = rlang::caller_env()) {
   if (name == "run_app") {
     reticulate::py_require(requirements$app)
   }
+  if (name == "figures") {
+    return(lapply(drawings_of(arguments$result, frame), as_ggplot))
+  }
+  if (name == "as_dataset") {
+    arguments <- with_assay(arguments, frame)
+  }
   call_core(name, without_formula(arguments, formals(rlang::frame_fn(frame)), frame), frame)
 }
 
 call_core <- function(name, arguments, call) {
   unseeded <- "seed" %in% names(arguments) && is.null(arguments$seed)
   drawn_seed <- if (unseeded) sample.int(.Machine$integer.max, 1)
-  core <- bridge(call)
-  outcome <- withCallingHandlers(
-    {
-      given <- Map(as_argument, arguments, names(arguments), list(call))
-      reticulate::py_to_r(core$call(name, given, drawn_seed))
-    },
-    python.builtin.Exception = function(error) abort_python(error, call)
-  )
+  outcome <- call_bridge("call", arguments, call, function(given) list(name, given, drawn_seed))
   for (text in outcome$warnings) {
     cli::cli_warn("{text}", class = "metabor_warning")
   }
   from_plain(outcome$value)
+}
+
+# `arrange` makes the arguments of the bridge's function from the user's, once they are converted.
+call_bridge <- function(name, arguments, call, arrange = identity) {
+  core <- bridge(call)
+  withCallingHandlers(
+    {
+      given <- Map(as_argument, arguments, names(arguments), list(call))
+      reticulate::py_to_r(do.call(core[[name]], arrange(given)))
+    },
+    python.builtin.Exception = function(error) abort_python(error, call)
+  )
 }
 
 as_argument <- function(x, name, call) {
@@ -76,11 +87,11 @@ as_per_sample <- function(x, name) {
   } else if (rlang::is_string(x)) {
     unname(x)
   } else {
-    x
+    keep_categories(x)
   }
 }
 
-# As text, levels such as 1, 2 and 3 would be read as a quantity.
+# As text, a factor would lose its order, and levels such as 1, 2 and 3 would be a quantity.
 keep_categories <- function(x) {
   if (!is.factor(x) || !is.null(names(x))) {
     return(x)
@@ -110,23 +121,6 @@ from_list <- function(x) {
     unconvertible("has the name {.val {names(x)[named][anyDuplicated(names(x)[named])]}} twice.")
   }
   if (all(named)) items else c(unname(items[!named]), if (any(named)) list(items[named]))
-}
-
-# The core takes it in the shape of an AnnData, which has its samples in rows.
-from_experiment <- function(x) {
-  values <- t(as.matrix(SummarizedExperiment::assay(x)))
-  annotations <- function(table) {
-    table <- as.data.frame(table, optional = TRUE)
-    to_python(table[vapply(table, is.atomic, NA)])
-  }
-  labels <- function(names, count) as.list(names %||% character(count))
-  reticulate::import("types", convert = FALSE)$SimpleNamespace(
-    X = to_python(unname(values)),
-    obs = annotations(SummarizedExperiment::colData(x)),
-    var = annotations(SummarizedExperiment::rowData(x)),
-    obs_names = labels(rownames(values), nrow(values)),
-    var_names = labels(colnames(values), ncol(values))
-  )
 }
 
 abort_input <- function(message, call, env = rlang::caller_env()) {

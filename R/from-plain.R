@@ -20,7 +20,7 @@ from_plain <- function(node) {
 
 from_object <- function(node) {
   fields <- lapply(node$items, from_plain)
-  about <- node[c("name", "printed", "figures")]
+  about <- node[c("name", "printed", "figures", "shown")]
   about$items <- lapply(node$items, layout_of)
   about$outline <- if (node$name == "Dataset") outline(fields)
   structure(fields, class = node$classes, metabor = about)

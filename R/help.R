@@ -10,12 +10,17 @@ NULL
 
 #' @name as_dataset
 #' @param data With a formula, the table that it refers to.
-#' @section In R:
-#' `x` can be a data frame, a tibble, a matrix or a `SummarizedExperiment`. Of several assays the
-#' first is taken, and the notes say so.
-#' A named vector aligns by id, and any other by position.
+#' @param assay Of a `SummarizedExperiment`, the name or number of the assay to take. By default it
+#'   is the first, and where there are several the notes say so.
+#' @section Factors:
+#' A factor that is ordered, or whose levels are not simply sorted, gives the order of the classes.
+#' As in [glm()], the first level is the control.
+#' @section Formulas:
+#' `as_dataset(group ~ . - age, data = study)` names the classes, and the columns to use or to leave
+#' out. Analyses take a formula too, as in `select_panel(group ~ ., data = study)`.
 #' @examplesIf reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' as_dataset(iris, "Species", classes = c("versicolor", "virginica"))
+#' as_dataset(Species ~ . - Sepal.Width, data = iris)
 NULL
 
 #' @name simulate_dataset
@@ -113,12 +118,6 @@ NULL
 #' result <- screen_features(simulate_dataset(seed = 1), seed = 1)
 #' names(figures(result))
 #' save_figure(result, tempfile(fileext = ".svg"))
-NULL
-
-#' @name metabor_dataset
-#' @section Editing:
-#' You may change its values, labels and design, and drop or add columns of `x`. An edit that leaves
-#' the fields with different samples, or with samples in different orders, is refused.
 NULL
 
 #' @name run_app

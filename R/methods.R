@@ -5,7 +5,7 @@
 #' @param table The field that holds the table; by default the main one, such as `features`.
 #' @param ... Not used.
 #' @returns `tidy()` returns one of the result's tables. `glance()` returns one row with every
-#'   field that is a single number or word, and each interval as `_low` and `_high`; for
+#'   field that is a single number or word, the `auc`, and intervals as `_low` and `_high`; for
 #'   [analyze()], also those of each workflow, after its name. `summary()` returns both with the
 #'   findings.
 #' @seealso [autoplot()][autoplot.metabor_result], [predict()][predict.metabor_result]
@@ -55,7 +55,7 @@ print.metabor_object <- function(x, ...) {
 #' @importFrom utils str
 #' @export
 str.metabor_object <- function(object, ...) {
-  str(object[names(object)], ...)
+  str(unclass(object)[names(object)], ...)
 }
 
 #' @rdname metabor_result
@@ -74,18 +74,12 @@ print.metabor_summary <- function(x, ...) {
   invisible(x)
 }
 
-# The table that tidy() gives. A result that is not listed gives its first.
-main_tables <- c(
-  metabor_dataset = "samples", metabor_benchmark = "models", metabor_forest = "features",
-  metabor_margin_map = "pairs", metabor_shared_signals = "features",
-  metabor_minimal_panel = "curve"
-)
-
 #' @rdname metabor_result
 #' @export
 tidy.metabor_object <- function(x, table = NULL, ...) {
   tables <- names(Filter(is.data.frame, unclass(x)))
-  table <- table %||% c(stats::na.omit(main_tables[class(x)]), tables)[[1]]
+  main <- if (inherits(x, "metabor_dataset")) "samples" else attr(x, "metabor")$shown$main
+  table <- table %||% main %||% tables[[1]]
   check_choice("table", table, tables)
   x[[table]]
 }
@@ -118,7 +112,12 @@ glance.metabor_object <- function(x, ...) {
     ends <- paste0(sub("interval$", "", name), c("low", "high"))
     stats::setNames(as.list(rep_len(value, 2)), ends)
   })
-  tibble::as_tibble(as.list(unlist(columns, recursive = FALSE)))
+  row <- as.list(unlist(columns, recursive = FALSE))
+  if (is.data.frame(metrics <- x[["metrics"]]) && "metric" %in% names(metrics)) {
+    area <- metrics[match("auc", metrics$metric), c("value", "low", "high")]
+    row[c("auc", "auc_low", "auc_high")] <- area
+  }
+  tibble::as_tibble(row)
 }
 
 #' @export

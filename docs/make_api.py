@@ -37,7 +37,7 @@ R_TOPICS = {
     "Result": "metabor_result",
 }
 R_REMARKS = {"seed": " In R it is drawn from R's generator, so [set.seed()] holds."}
-R_ONLY = {"as_dataset": ["data = NULL"]}  # for a formula
+R_ONLY = {"as_dataset": ["data = NULL", "assay = NULL"]}  # for formulas and SummarizedExperiments
 
 
 def parameters(name: str) -> list[tuple[str, str]]:

@@ -135,7 +135,7 @@ def analyze(
     check_folder(out)
     data = plan.data(file)
     print(data, end="\n\n", flush=True)
-    _finish(plan.run(data, **running), out, plan.reading)
+    _finish(plan.run(data, **running), out, data, plan.reading)
 
 
 @app.command()
@@ -157,7 +157,7 @@ def demo(
     result = metabo_r.analyze(
         data, trials=8, permutations=499, repeats=200, seed=1, jobs=jobs, progress=progress
     )
-    _finish(result, out, {})
+    _finish(result, out, data, {})
 
 
 @app.command("app")
@@ -224,7 +224,7 @@ def collection(
     result = metabo_r.benchmark_collection(
         _sources(sources, listed), out, client=scheduler, **options
     )
-    _finish(result, out, {})
+    _finish(result, out, None, {})
     if result.tasks.empty:
         raise typer.Exit(1)
 
@@ -243,11 +243,12 @@ def _sources(given: list[str] | None, listed: Path | None) -> list[str]:
     return sources
 
 
-def _finish(result: Any, out: Path, reading: dict[str, Any]) -> None:
+def _finish(result: Any, out: Path, data: Any, reading: dict[str, Any]) -> None:
     from metabo_r.report.folder import write_folder
 
     print(result, flush=True)
-    print(f"\nOpen {write_folder(result, out, reading)}. The tables and figures are beside it.")
+    report = write_folder(result, out, data, reading)
+    print(f"\nOpen {report}. The tables and figures are beside it.")
 
 
 def main() -> None:

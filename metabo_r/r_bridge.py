@@ -1,11 +1,13 @@
 """What the R package calls: any public function, with plain values going in and coming out."""
 
 import inspect
+import json
 import os
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import replace
-from types import UnionType
+from types import SimpleNamespace, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
@@ -42,7 +44,14 @@ def call(name: str, arguments: dict[str, Any], drawn_seed: int | None = None) ->
         arguments = arguments | {"seed": drawn_seed}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        value = to_plain(_storable(function(**arguments)), _describe)
+        value = function(**arguments)
+        for given in arguments.values():
+            if isinstance(given, SimpleNamespace) and given.note:  # R chose among its assays
+                if isinstance(value, Dataset):
+                    value = replace(value, notes=(given.note, *value.notes))
+                else:
+                    warnings.warn(given.note, stacklevel=1)
+        value = to_plain(os.fspath(value) if isinstance(value, os.PathLike) else value, _describe)
     # Ours are plain UserWarnings. A library's are about its own workings.
     ours = (in_r_words(str(said.message)) for said in caught if said.category is UserWarning)
     return {"value": value, "warnings": list(dict.fromkeys(ours))}
@@ -95,15 +104,27 @@ def _begun(out: Any) -> bool:
     return Store(out).seed() is not None
 
 
-def _storable(value: Any) -> Any:
-    """Paths and charts, which no result holds, reach R as text."""
-    if isinstance(value, dict):
-        return {name: chart.to_json(validate=False, indent=None) for name, chart in value.items()}
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+def drawings(result: Result) -> str:
+    """The figures of a result, laid out, as JSON."""
+    from metabo_r.report.drawing.layout import laid_out  # slow to import, as is every analysis
+    from metabo_r.report.parts import figures_of
+
+    return json.dumps({name: laid_out(figure) for name, figure in figures_of(result).items()})
+
+
+def _shown(result: Result) -> Node:
+    from metabo_r.report.parts import section_of  # likewise
+
+    section = section_of(result)
+    shown = {"section": section.name, "main": section.main or next(iter(section.tables), None)}
+    # A figure must not cost the result: plot() asks again, and shows the error then.
+    with suppress(Exception):
+        shown["drawings"] = drawings(result)
+    return shown
 
 
 def _describe(value: Any) -> Node:
-    """What R needs to dispatch on an object and to print it with no Python."""
+    """What R needs to dispatch on an object and to print and plot it with no Python."""
     kinds = (kind for kind in type(value).__mro__ if kind is not Stored)
     stems = (re.sub("(?<=.)Result$", "", kind.__name__) for kind in kinds)
     classes = ("metabor_" + re.sub("(?<=.)(?=[A-Z])", "_", stem).lower() for stem in stems)
@@ -112,6 +133,7 @@ def _describe(value: Any) -> Node:
         "classes": list(dict.fromkeys(classes)),
         "printed": in_r_words(printed),
         "figures": _figures(value),
+        "shown": _shown(value) if isinstance(value, Result) else None,
     }
 
 

@@ -10,7 +10,7 @@ from shiny import Inputs, ui
 
 import metabo_r
 from metabo_r.app.widgets import hint, label
-from metabo_r.report.charts.benchmark import MODEL_NAMES
+from metabo_r.models.names import MODEL_NAMES
 
 
 @dataclass(frozen=True)

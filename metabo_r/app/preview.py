@@ -12,6 +12,7 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.io.reading import read_matrix
 from metabo_r.prepare.study import open_study
 from metabo_r.report.figures import render
+from metabo_r.report.parts import figures_of
 
 _MOST_OFFERED = 500  # features, of which any could be a label or a covariate in a plain table
 _LAYOUT = ("samples", "features", "assay", "orientation", "decimal")
@@ -69,7 +70,7 @@ def preview(files: dict[str, Upload], choices: dict[str, Any]) -> Preview:
         found.data = replace(data, notes=notes)
         design = metabo_r.check_design(data)
         found.warnings = design.warnings
-        found.balance = render(metabo_r.figures(design)["design_balance"], ".svg")
+        found.balance = render(figures_of(design)["design_balance"], ".svg")
         # What no later setting can mend, such as too small a class, is refused here.
         open_study(data, preparation={"max_missing": 1})
     except Exception as error:

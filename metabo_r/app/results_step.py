@@ -1,6 +1,5 @@
 """The third page: a job's progress, then its report, its ranked panels and its downloads."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,7 +13,7 @@ from metabo_r.app.new_samples import new_samples_page
 from metabo_r.app.widgets import hint, problem, showing_problems
 from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.results import Result
-from metabo_r.report.settings import settings_text
+from metabo_r.report.settings import options_to_repeat
 from metabo_r.workflows.analysis.workflow import Analysis
 from metabo_r.workflows.panel.description import panel_members
 from metabo_r.workflows.panel.results import PanelResult
@@ -160,7 +159,7 @@ def results_server(input: Inputs, jobs: JobList, store: Jobs) -> Callable[[], Re
         with showing_problems():
             part, rank = search(), int(input.ranked())
             members = panel_members(part.panels["panel"][rank], set(part.features["feature"]))
-            options = json.loads(settings_text(part, {}, ""))["options"] | {"panel": members}
+            options = options_to_repeat(part) | {"panel": members}
             plan = replace(
                 shown(), title=f"Panel {rank + 1}", function="select_panel", options=options
             )

@@ -19,7 +19,6 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-import metabo_r
 from metabo_r.app.data_step import data_page, data_server
 from metabo_r.app.guard import FRAMED_BY_APP, guarded
 from metabo_r.app.job_list import JobList
@@ -30,7 +29,7 @@ from metabo_r.app.run_step import run_page, run_server
 from metabo_r.app.uploads import Uploads
 from metabo_r.core.errors import InputError
 from metabo_r.core.runtime import single_threaded_blas
-from metabo_r.report.export import write_export
+from metabo_r.report.export import write_with_data
 
 _REPORT, _EXPORT = "report.html", "export.zip"
 _drawing = threading.Lock()  # two requests for one file draw it once
@@ -65,10 +64,7 @@ def _job_file(store: Jobs, job: Job, name: str) -> Path:
     with _drawing:
         if path.exists():
             return path
-        if name == _REPORT:
-            return metabo_r.write_report(store.result(job), path)
-        # Unlike write_report's, these settings also say how the file was read.
-        return write_export(store.result(job), path, job.reading)
+        return write_with_data(store.result(job), path, store.data(job), job.reading)
 
 
 def _application(store: Jobs, uploads: Uploads) -> ASGIApp:

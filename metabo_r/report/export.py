@@ -10,15 +10,19 @@ from typing import Any
 from metabo_r.core.files import PathLike, output_path, write_whole
 from metabo_r.core.results import Result
 from metabo_r.core.saving import save_result
-from metabo_r.report.figures import figures_by_part, render
+from metabo_r.data.dataset import Dataset
+from metabo_r.report.figures import render
 from metabo_r.report.page import report_page
+from metabo_r.report.parts import figures_by_part
 from metabo_r.report.settings import settings_text
-from metabo_r.report.tables import csv_bytes, tables_of
+from metabo_r.report.tables import csv_bytes, tables_of, workbook_bytes
 
-REPORT, SETTINGS, SAVED, CONTENTS = TOP_FILES = (
+REPORT, WORKBOOK, SETTINGS, SAVED, DATA, CONTENTS = TOP_FILES = (
     "report.html",
+    "paper_tables.xlsx",
     "settings.json",
     "result.zip",
+    "analysed_data.zip",
     "contents.txt",
 )
 CONTENTS_HEADING = "Written by metabo_r. A new run into this folder replaces these files only:"
@@ -33,35 +37,44 @@ def write_report(result: Result, path: PathLike) -> Path:
     ----------
     path
         Ending in ``.html``, one self-contained page that opens offline. Ending in ``.zip``, the
-        export: that page, every table as CSV, every figure as SVG, the saved result (which for
-        an analysis holds the data), and the settings for ``metabo-r analyze --settings``.
+        export: that page, a workbook of the tables that a paper needs, every table as CSV, every
+        figure as SVG, the saved result (which for an analysis holds the data), and the settings
+        for ``metabo-r analyze --settings``.
     """
-    target = output_path(path, (".html", ".htm", ".zip"))
+    return write_with_data(result, output_path(path, (".html", ".htm", ".zip")), None, {})
+
+
+def write_with_data(
+    result: Result, target: Path, data: Dataset | None, reading: Mapping[str, Any]
+) -> Path:
+    """`write_report`, for a caller that knows the ``data`` and the options of its ``reading``."""
     if target.suffix.lower() != ".zip":
-        return write_whole(target, report_page(result, figures_by_part(result)).encode())
-    return write_export(result, target, {})
-
-
-def write_export(result: Result, target: Path, reading: Mapping[str, Any]) -> Path:
+        page = report_page(result, figures_by_part(result), getattr(result, "data", data))
+        return write_whole(target, page.encode())
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in export_files(result, reading).items():
+        for name, content in export_files(result, data, reading).items():
             archive.writestr(name, content)
     return write_whole(target, packed.getvalue())
 
 
-def export_files(result: Result, reading: Mapping[str, Any]) -> dict[str, bytes]:
-    """By their paths in the export. ``reading`` is how the command line read the data."""
-    charts = figures_by_part(result)
-    with tempfile.TemporaryDirectory() as folder:
-        saved = save_result(result, Path(folder, SAVED)).read_bytes()
+def export_files(
+    result: Result, data: Dataset | None, reading: Mapping[str, Any]
+) -> dict[str, bytes]:
+    """By their paths in the export."""
+    charts, data = figures_by_part(result), getattr(result, "data", data)
+    holder = SAVED if hasattr(result, "data") else DATA
     files = {
-        REPORT: report_page(result, charts).encode(),
-        SETTINGS: settings_text(result, reading, SAVED).encode(),
-        SAVED: saved,
+        WORKBOOK: workbook_bytes(result, data),
+        REPORT: report_page(result, charts, data).encode(),
+        SETTINGS: settings_text(result, data, reading, holder).encode(),
     }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, value in ({holder: data} | {SAVED: result}).items():
+            if value is not None:
+                files[name] = save_result(value, Path(folder, name)).read_bytes()
     files |= {f"tables/{name}.csv": csv_bytes(table) for name, table in tables_of(result).items()}
-    for part, own in charts.items():
-        files |= {f"figures/{part}_{name}.svg": render(c, ".svg") for name, c in own.items()}
+    for own in charts.values():
+        files |= {f"figures/{name}.svg": render(figure, ".svg") for name, figure in own.items()}
     listed = "\n".join([CONTENTS_HEADING, CONTENTS, *files, ""])
     return {CONTENTS: listed.encode()} | files

@@ -4,12 +4,15 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from metabo_r.core.errors import InputError, listing
+from metabo_r.core.plain import field_types
 from metabo_r.core.results import Result
+from metabo_r.data.dataset import Dataset
 from metabo_r.report.export import CONTENTS, CONTENTS_HEADING, REPORT, TOP_FILES, export_files
-from metabo_r.report.parts import PREFIXES
+from metabo_r.report.parts import TASK, all_sections
+from metabo_r.workflows.analysis.workflow import Analysis
 
 _SUBFOLDERS = {"tables": "csv", "figures": "svg"}
 
@@ -32,9 +35,11 @@ def check_folder(folder: Path) -> None:
         )
 
 
-def write_folder(result: Result, folder: Path, reading: Mapping[str, Any]) -> Path:
+def write_folder(
+    result: Result, folder: Path, data: Dataset | None, reading: Mapping[str, Any]
+) -> Path:
     """Write the export, and return the report's path. Old files go only once all new ones exist."""
-    files = export_files(result, reading)
+    files = export_files(result, data, reading)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         stale = _written_before(folder) - files.keys()
@@ -54,8 +59,12 @@ def write_folder(result: Result, folder: Path, reading: Mapping[str, Any]) -> Pa
 def _like_ours(folder: Path) -> Iterable[str]:
     """The files present that have a name which a run could write."""
     yield from (name for name in TOP_FILES if os.path.lexists(folder / name))
+    kinds = all_sections()
+    names = (section.name for section in kinds.values())
+    parts = (name for name, hint in field_types(Analysis).items() if kinds.keys() & get_args(hint))
+    prefixes = {TASK, "result", *names, *parts}
     for name, suffix in _SUBFOLDERS.items():
-        for prefix in PREFIXES:
+        for prefix in prefixes:
             yield from (f"{name}/{p.name}" for p in (folder / name).glob(f"{prefix}_*.{suffix}"))
 
 

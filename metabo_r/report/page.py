@@ -12,72 +12,17 @@ import vl_convert
 
 from metabo_r.core.errors import counted
 from metabo_r.core.results import Result
-from metabo_r.report.charts.style import Chart
-from metabo_r.report.figures import specification
+from metabo_r.data.dataset import Dataset
+from metabo_r.report.drawing.figure import Figure
+from metabo_r.report.drawing.vega import specification
 from metabo_r.report.methods import methods
-from metabo_r.report.parts import kind_of, parts_of
+from metabo_r.report.parts import TASK, parts_of, section_of
+from metabo_r.report.tables import set_aside, titled_tables
+from metabo_r.stats.design_check import check_design
 from metabo_r.workflows.analysis.answer import answer, has_signal
 from metabo_r.workflows.analysis.workflow import Analysis
 
 _MOST_ROWS = 200
-_BATCHES = {"batches": "With each batch left out", "covariates": "Beyond the covariates"}
-_SCORED = {"metrics": "Performance, with 95% intervals", "by_class": "Performance by class"}
-_PANEL = {
-    "members": "Members of the panel",
-    **_SCORED,
-    "stand_ins": "Features that can stand in for a member",
-    "panels": "Panels built",
-    "curve": "Panels by size",
-    "alternatives": "Panels that do as well",
-    "features": "All features",
-    **_BATCHES,
-}
-# Per kind of result: its heading, and the tables to show with their titles, the main one first.
-_SECTIONS: dict[str, tuple[str, dict[str, str]]] = {
-    "analysis": ("Pairs of classes", {"pairs": "Benchmarks of pairs"}),
-    "screen": ("Single features", {"features": "Single features"}),
-    "benchmark": (
-        "One feature or several",
-        {
-            "features": "Single features",
-            "models": "Models (inner score is from training, and optimistic)",
-            "consensus": "Features that the models rely on",
-            "rules": "Rules of the Set Covering Machine, fitted to all samples",
-            "splits": "What each training part chose",
-            **_BATCHES,
-        },
-    ),
-    "forest": (
-        "The forest and its signals",
-        {"features": "Signals", "null_quantiles": "Quantiles on shuffled labels", **_BATCHES},
-    ),
-    "ions": ("Ion groups", {"groups": "Groups", "ions": "Signals", "rivals": "Other readings"}),
-    "panel": ("The panel", _PANEL),
-    "minimal_panel": ("The smallest panel", _PANEL),
-    "margin_map": ("Map of the classes", {"pairs": "Pairs of classes"}),
-    "shared_signals": ("Shared signals", {"features": "Signals", "comparisons": "Comparisons"}),
-    "validation": ("Validation", {**_SCORED, "predictions": "Predictions"}),
-    "collection": (
-        "The benchmark across tasks",
-        {
-            "fat_data": "Verdicts by shape (fat data has more features than samples)",
-            "models": "Models",
-            "tasks": "Tasks",
-            "failed": "Failed",
-            "skipped": "Left out",
-        },
-    ),
-    "design": (
-        "Study design",
-        {
-            "balance": "Classes",
-            "confounding": "What else goes with class",
-            "batches": "Batches",
-            "missingness": "Missing values",
-            "duplicates": "Near-duplicate samples",
-        },
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -99,8 +44,8 @@ class _Section:
     tables: list[_Table]
 
 
-def report_page(result: Result, charts: dict[str, dict[str, Chart]]) -> str:
-    """``charts`` come from `figures_by_part`."""
+def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Dataset | None) -> str:
+    """``charts`` come from `figures_by_part`. ``data`` is what was analysed, where it is known."""
     whole = isinstance(result, Analysis)
     parts, about = parts_of(result), [f"metabo_r {result.version}"]
     notes = [note for part in parts.values() for note in part.notes]
@@ -108,23 +53,23 @@ def report_page(result: Result, charts: dict[str, dict[str, Chart]]) -> str:
         about.append(f"seed {result.seed}")
     lead: dict[str, Any] = {"findings": result.findings(), "signal": True}
     if isinstance(result, Analysis):
-        samples, features = result.data.x.shape
-        about.insert(0, f"{counted(samples, 'sample')} by {counted(features, 'feature')}")
-        notes = [*result.data.notes, *notes]
-        lead = {
-            "answer": answer(result),
-            "signal": has_signal(result),
-            "warnings": result.design.warnings,
-        }
-    sections = [
-        _section(name, parts[name], charts.get(name, {}), whole) for name in charts or parts
-    ]
+        lead = {"answer": answer(result), "signal": has_signal(result)}
+    sections = [_section(name, parts[name], own, whole) for name, own in charts.items()]
+    if data is not None:
+        size = f"{counted(len(data.x), 'sample')} by {counted(data.x.shape[1], 'feature')}"
+        about = [*filter(None, data.reading["source"].dropna().unique()), size, *about]
+        lead["warnings"] = (parts.get("design") or check_design(data)).warnings
+        aside = [_table("Rows and columns set aside", own) for own in [set_aside(data)] if len(own)]
+        said = [*data.set_aside(), *data.notes]
+        sections.append(_Section("reading", "How the data was read", said, [], {}, aside))
     return _template().render(
         **lead,
         title=result.comparison(),
         about=about,
         published=result.settings.get("protocol") == "published",
-        sections=[section for section in sections if section.figures or section.tables],
+        sections=[
+            section for section in sections if section.figures or section.tables or section.findings
+        ],
         notes=list(dict.fromkeys(notes)),
         methods=methods(result),
         settings=_flat(result.settings | {"seed": result.seed}),
@@ -132,31 +77,28 @@ def report_page(result: Result, charts: dict[str, dict[str, Chart]]) -> str:
     )
 
 
-def _section(name: str, part: Result, charts: dict[str, Chart], within: bool) -> _Section:
-    any_tables = {key: key for key, value in vars(part).items() if isinstance(value, pd.DataFrame)}
-    heading, titles = _SECTIONS.get(kind_of(part), ("Tables", any_tables))
-    findings = part.findings() if within else []
-    if name.startswith("task"):  # its own verdict does not allow for the other pairs
+def _section(name: str, part: Result, charts: dict[str, Figure], within: bool) -> _Section:
+    heading, tables = section_of(part).heading, titled_tables(part)
+    findings = part.findings() if within and not isinstance(part, Analysis) else []
+    if name.startswith(f"{TASK}_"):  # its own verdict does not allow for the other pairs
         heading, findings = part.comparison(), []
-        titles = {key: titles[key] for key in ("features", "models")}
-    elif isinstance(part, Analysis):
-        findings = []
-    if part.positive is not None:
-        titles = {key: title for key, title in titles.items() if key != "by_class"}
-    tables = [(title, getattr(part, key, ())) for key, title in titles.items()]
+        tables = {key: tables[key] for key in ("features", "models")}
     fold = next((k for k, line in enumerate(findings) if line.startswith("score(")), len(findings))
     return _Section(
         name,
         heading,
         findings[:fold],
         findings[fold:],
-        {f"{name}_{key}": specification(chart) for key, chart in charts.items()},
-        [
-            _table(title, table)
-            for title, table in tables
-            if isinstance(table, pd.DataFrame) and len(table)
-        ],
+        {key: _layouts(chart) for key, chart in charts.items()},
+        [_table(*titled) for titled in tables.values()],
     )
+
+
+def _layouts(figure: Figure) -> dict[str, Any]:
+    """For a page and for a phone, with the rows that they share stored once."""
+    wide, narrow = specification(figure), specification(figure, phone=True)
+    datasets = wide.pop("datasets") | narrow.pop("datasets")
+    return {"figure": figure.title, "wide": wide, "narrow": narrow, "datasets": datasets}
 
 
 def _table(title: str, table: pd.DataFrame) -> _Table:

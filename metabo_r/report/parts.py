@@ -1,51 +1,72 @@
-"""The results that a result is made of, under the names that figures and files start with."""
+"""The results that a result is made of, each with its section."""
 
+import importlib
+import pkgutil
+from functools import cache
 from typing import Any
+
+import pandas as pd
 
 from metabo_r.core.errors import InputError
 from metabo_r.core.results import Result
-from metabo_r.workflows.analysis.workflow import WORKFLOWS, Analysis
+from metabo_r.report import sections
+from metabo_r.report.drawing.figure import Figure
+from metabo_r.report.section import Section
+from metabo_r.workflows.analysis.workflow import Analysis
 
-# By the name of its class: what a result is called, and the function that makes it from data.
-_KINDS = {
-    "Analysis": ("analysis", "analyze"),
-    "DesignCheck": ("design", "check_design"),
-    "ScreenResult": ("screen", "screen_features"),
-    "BenchmarkResult": ("benchmark", "benchmark_models"),
-    "ForestResult": ("forest", "forest_significance"),
-    "IonGroups": ("ions", None),
-    "PanelResult": ("panel", "select_panel"),
-    "MinimalPanelResult": ("minimal_panel", "minimal_panel"),
-    "MarginMap": ("margin_map", "margin_map"),
-    "SharedSignals": ("shared_signals", "shared_signals"),
-    "ValidationResult": ("validation", None),
-    "CollectionResult": ("collection", None),
-}
-FUNCTIONS = tuple(function for _, function in _KINDS.values() if function)
-PREFIXES = ("task", "result", *(kind for kind, _ in _KINDS.values()))
+TASK = "task"
 
 
-def kind_of(result: Any) -> str:
-    """A result of another kind still has its findings and tables, and is just ``"result"``."""
+@cache
+def all_sections() -> dict[type, Section]:
+    files = (f"{sections.__name__}.{file.name}" for file in pkgutil.iter_modules(sections.__path__))
+    found = (getattr(importlib.import_module(file), "SECTIONS", ()) for file in files)
+    return {section.result: section for own in found for section in own}
+
+
+def section_of(result: Any) -> Section:
+    """A result with no section of its own still has its findings and tables."""
     if not isinstance(result, Result):
         raise InputError(
             "result must come from analyze or another analysis, such as select_panel, got "
             f"{type(result).__name__}."
         )
-    return _KINDS.get(type(result).__name__, ("result", None))[0]
+    tables = {name: name for name, value in vars(result).items() if isinstance(value, pd.DataFrame)}
+    plain = Section(result=type(result), name="result", heading="Tables", tables=tables)
+    return all_sections().get(type(result), plain)
+
+
+def kind_of(result: Any) -> str:
+    return section_of(result).name
 
 
 def function_of(result: Result) -> str | None:
     """The function that repeats the result from one data set and its settings, if any can."""
-    if getattr(result, "test_accuracy", None) is not None:
-        return None
-    return _KINDS.get(type(result).__name__, ("result", None))[1]
+    return section_of(result).function if getattr(result, "test_accuracy", None) is None else None
 
 
 def parts_of(result: Result) -> dict[str, Any]:
     """The result itself, then what it holds. Pairwise tasks are numbered as in ``pairs``."""
     parts = {kind_of(result): result}
     if isinstance(result, Analysis):
-        parts |= {name: getattr(result, name) for name in ("design", *WORKFLOWS)}
-        parts |= {f"task_{number}": task for number, task in enumerate(result.tasks.values(), 1)}
-    return {name: part for name, part in parts.items() if part is not None}
+        parts |= {name: part for name, part in vars(result).items() if isinstance(part, Result)}
+        parts |= {f"{TASK}_{number}": task for number, task in enumerate(result.tasks.values(), 1)}
+    return parts
+
+
+def figures_by_part(result: Result) -> dict[str, dict[str, Figure]]:
+    """By part, with the design last, and then by full name. A task shows its main figure only."""
+    drawn = {}
+    for name, part in sorted(parts_of(result).items(), key=lambda item: item[0] == "design"):
+        section = section_of(part)
+        wanted = [key for key in section.figures if part is result or key not in section.alone]
+        drawn[name] = {
+            f"{name}_{key}": figure
+            for key in wanted[: 1 if name.startswith(f"{TASK}_") else None]
+            if (figure := section.figures[key](part)) is not None
+        }
+    return drawn
+
+
+def figures_of(result: Result) -> dict[str, Figure]:
+    return {name: own for part in figures_by_part(result).values() for name, own in part.items()}

@@ -12,38 +12,42 @@ from metabo_r.core.errors import InputError, check_choice, listing
 from metabo_r.core.options import options_of
 from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
-from metabo_r.report.parts import FUNCTIONS, function_of
+from metabo_r.report.parts import all_sections, function_of
 from metabo_r.version import __version__
-from metabo_r.workflows.analysis.workflow import Analysis
 
 _KEYS = ("version", "function", "saved", "classes", "design", "reading", "options")
 _DESIGN = ("subject", "batch", "order", "covariates")
 
 
-def settings_text(result: Result, reading: Mapping[str, Any], saved: str) -> str:
-    """``saved`` names the saved result beside the file; an analysis holds its data there."""
+def options_to_repeat(result: Result) -> dict[str, Any]:
     function, options = function_of(result), result.settings | {"seed": result.seed}
     if function:
         known = _options_of(function)
         options = {name: value for name, value in options.items() if name in known}
     if options.get("holdout") is not None:
         del options["splits"]  # it records the one split made, and is no setting then
-    data = result.data if isinstance(result, Analysis) else None
+    return options
+
+
+def settings_text(
+    result: Result, data: Dataset | None, reading: Mapping[str, Any], saved: str
+) -> str:
+    """``saved`` names the file beside this one that holds the data, if that is known."""
     content = {
         "version": result.version,
-        "function": function,
+        "function": function_of(result),
         "saved": saved if data else None,
         "classes": result.classes,
         "design": [name for name in _DESIGN if getattr(data, name, None) is not None],
         "reading": dict(reading),
-        "options": options,
+        "options": options_to_repeat(result),
     }
     return json.dumps(content, indent=2, ensure_ascii=False, default=lambda x: x.item()) + "\n"
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A run to be made: ``function(data, **options)``, on a file or on a saved analysis' data."""
+    """A run to be made: ``function(data, **options)``, on a file or on saved data."""
 
     function: str = "analyze"
     saved: Path | None = None
@@ -70,7 +74,8 @@ class Settings:
                 f"{name} is of a result that took more than one data set or an earlier result. "
                 "Repeat it from Python or R, with the options that the file lists."
             )
-        check_choice(f"{name}: function", function, FUNCTIONS)
+        functions = [section.function for section in all_sections().values() if section.function]
+        check_choice(f"{name}: function", function, functions)
         reading, options = content.get("reading", {}), content.get("options", {})
         _check_keys(f"{name}: reading", reading, _options_of("read_dataset"))
         _check_keys(f"{name}: options", options, _options_of(function))
@@ -122,10 +127,15 @@ class Settings:
     def data(self, file: Path | None) -> Dataset:
         if file is None:
             saved = metabo_r.load_result(str(self.saved))
-            if not isinstance(saved, Analysis):
+            if not isinstance(data := getattr(saved, "data", saved), Dataset):
                 raise InputError(f"{str(self.saved)!r} holds no data. Give the data FILE.")
-            return saved.data
-        data = metabo_r.read_dataset(file, **self.reading)
+            return data
+        reading = dict(self.reading)
+        for name in reading.keys() & {"samples", "features"}:
+            # The app knows a file by its name alone, and it usually lies beside the table.
+            if not Path(table := str(reading[name])).exists() and (file.parent / table).exists():
+                reading[name] = file.parent / table
+        data = metabo_r.read_dataset(file, **reading)
         if lost := [
             name for name in _DESIGN if name in self.design and getattr(data, name) is None
         ]:

@@ -1,21 +1,50 @@
-"""Every table of a result, and its text for spreadsheets."""
+"""Every table of a result, and its forms for spreadsheets."""
 
 import csv
+import io
 import re
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
 
 from metabo_r.core.results import Result
-from metabo_r.report.parts import parts_of
+from metabo_r.data.dataset import Dataset
+from metabo_r.models.names import model_name
+from metabo_r.report.drawing.labels import printable
+from metabo_r.report.parts import TASK, parts_of, section_of
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_SHEET_ROWS = 5000  # a workbook is slow to write and to open beyond this
+
+
+def titled_tables(part: Result) -> dict[str, tuple[str, pd.DataFrame]]:
+    """The tables that people read, by field: none that is empty, and models by their names."""
+    tables = {}
+    for key, title in section_of(part).tables.items():
+        table = getattr(part, key, None)
+        if (
+            isinstance(table, pd.DataFrame)
+            and len(table)
+            and not (key == "by_class" and part.positive)
+        ):
+            models = table.filter(["model", "best_model", "champion"])
+            tables[key] = title, table.assign(**models.map(model_name))
+    return tables
+
+
+def set_aside(data: Dataset) -> pd.DataFrame:
+    return data.reading[~data.reading["role"].isin(["sample", "feature"])]
 
 
 def tables_of(result: Result) -> dict[str, pd.DataFrame]:
-    """By ``part_field``. Each part's single values are gathered in ``part_summary``."""
+    """Those with rows, by ``part_field``. A part's single values are in ``part_summary``."""
     tables = {}
     for name, part in parts_of(result).items():
         summary = []
@@ -34,7 +63,53 @@ def tables_of(result: Result) -> dict[str, pd.DataFrame]:
             elif value is not None and pd.api.types.is_scalar(value):
                 summary.append((field.name, value))
         tables[f"{name}_summary"] = pd.DataFrame(summary, columns=["field", "value"], dtype=object)
-    return tables
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def workbook_bytes(result: Result, data: Dataset | None) -> bytes:
+    """The findings, a list of the sheets, and the tables that a paper needs."""
+    sheets = {
+        f"{name}_{key}"[:31]: (f"{section_of(part).heading}: {title}", table)
+        for name, part in parts_of(result).items()
+        if not name.startswith(f"{TASK}_")
+        for key, (title, table) in titled_tables(part).items()
+        if key in section_of(part).paper
+    }
+    if data is not None and len(aside := set_aside(data)):
+        sheets["set_aside"] = "Rows and columns of the source that were set aside", aside
+    cut = f" (the first {_SHEET_ROWS:,} rows; the folder tables has all)"
+    contents = [
+        (name, title + cut * (len(own) > _SHEET_ROWS)) for name, (title, own) in sheets.items()
+    ]
+    tables = {
+        "findings": pd.DataFrame({"findings": result.findings()}),
+        "contents": pd.DataFrame(contents, columns=["sheet", "holds"]),
+    } | {name: table.dropna(axis=1, how="all") for name, (_, table) in sheets.items()}
+    book, packed = Workbook(write_only=True), io.BytesIO()
+    for name, table in tables.items():
+        _fill(book.create_sheet(name), table.head(_SHEET_ROWS))
+    book.save(packed)
+    return packed.getvalue()
+
+
+def _fill(sheet: Any, table: pd.DataFrame) -> None:
+    def cell(value: Any) -> Any:
+        if (isinstance(value, float) and not np.isinf(value)) or isinstance(value, int | None):
+            return value
+        text = WriteOnlyCell(sheet, printable(str(value)))
+        text.data_type = "s"  # or =1+1 would be a formula
+        return text
+
+    sheet.freeze_panes = "A2"
+    for number, (name, column) in enumerate(table.items(), 1):
+        texts = (len(value) for value in [name, *column.head(50)] if isinstance(value, str))
+        sheet.column_dimensions[get_column_letter(number)].width = min(max(10, *texts) + 2, 90)
+    header = [cell(name) for name in table.columns]
+    for title in header:
+        title.font = Font(bold=True)
+    sheet.append(header)
+    for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
+        sheet.append([cell(value) for value in row])
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

@@ -18,7 +18,7 @@ SMALL = {
 AWKWARD_FEATURES = [
     "</script><script>document.title='ran'</script>",
     "=1+1",
-    "PC(16:0/18:1) [M+H]+ a.b 'c' \"d\" \\",
+    "🧪 PC(16:0/18:1) [M+H]+ a.b 'c' \"d\" \\",
     "constructor",
     "__proto__",
     "β-alanine + <b>water</b>\x0b",

@@ -1,5 +1,10 @@
 """The report in a real browser, opened from disk."""
 
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
 import pytest
 
 import metabo_r
@@ -61,6 +66,46 @@ def test_names_stay_text(opened, awkward):
     page.locator("#panel_pca .role-mark path").last.hover()
     assert "<img src=x>" in page.wait_for_selector("#vg-tooltip-element.visible").text_content()
     assert page.locator("i, b, img").count() == 0
+
+
+def test_figures_fit_a_phone_at_full_size_and_answer_a_tap(browser, signal, tmp_path):
+    with browser.new_context(viewport={"width": 390, "height": 800}, has_touch=True) as phone:
+        page = phone.new_page()
+        page.goto(metabo_r.write_report(signal, tmp_path / "report.html").as_uri())
+        page.wait_for_selector("body[data-drawn]", timeout=120_000)
+        edges = page.eval_on_selector_all(
+            "svg.marks",
+            """all => all.map(svg => [svg.closest("figure").id, svg.getBoundingClientRect().right,
+                svg.getBoundingClientRect().width / svg.viewBox.baseVal.width])""",
+        )
+        assert len(edges) == len(metabo_r.figures(signal))
+        assert [edge for edge in edges if edge[1] > 390 or edge[2] < 0.99] == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        point = page.locator("#benchmark_features .mark-symbol.role-mark path").first
+        point.scroll_into_view_if_needed()
+        box = point.evaluate("path => path.getBoundingClientRect().toJSON()")
+        page.touchscreen.tap(box["x"] + box["width"] / 2 + 9, box["y"] + box["height"] / 2)
+        tip = page.wait_for_selector("#vg-tooltip-element.visible").text_content()
+        assert signal.benchmark.features["feature"][0] in tip
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_no_name_on_a_crowded_map_covers_another(browser, awkward, tmp_path, width):
+    names = [f"WILD TYPE mutant line {number}" for number in range(16)]
+    places = np.random.default_rng(1).normal(size=(16, 2)) / 200 + np.repeat([[0, 0], [1, 0]], 8, 0)
+    coordinates = pd.DataFrame({"class": names, "x": places[:, 0], "y": places[:, 1]})
+    crowded = replace(awkward.margin_map, coordinates=coordinates, classes=tuple(names))
+    crowded = replace(crowded, pairs=crowded.pairs.assign(a=names[:3], b=names[3:6]))
+    with browser.new_context(viewport={"width": width, "height": 800}) as context:
+        page = context.new_page()
+        page.goto(metabo_r.write_report(crowded, tmp_path / "report.html").as_uri())
+        page.wait_for_selector("body[data-drawn]", timeout=120_000)
+        labels = page.locator("#margin_map_sammon .mark-text.role-mark").last.locator("text")
+        boxes = labels.evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
+    assert len(boxes) == 16
+    for a, b in combinations(boxes, 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        assert across <= 0 or min(a["bottom"], b["bottom"]) <= max(a["top"], b["top"])
 
 
 def test_mtbls2289(opened, real_data, small):

@@ -2,7 +2,9 @@ import csv
 import io
 import json
 import zipfile
+from dataclasses import replace
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -24,12 +26,38 @@ def test_the_export_holds_every_table_and_figure(awkward, archive):
     for part in ("design", "forest", "ions", "panel", "margin_map", "shared_signals"):
         for field, value in vars(getattr(awkward, part)).items():
             if isinstance(value, pd.DataFrame):
-                assert len(pd.read_csv(io.BytesIO(archive[f"tables/{part}_{field}.csv"]))) == len(
-                    value
-                )
+                written = archive.get(f"tables/{part}_{field}.csv")
+                assert (written is None) == value.empty
+                assert value.empty or len(pd.read_csv(io.BytesIO(written))) == len(value)
     assert "tables/task_3_models.csv" in archive
     assert set(archive["contents.txt"].decode().splitlines()[1:]) == set(archive)
     assert json.loads(archive["settings.json"])["options"]["seed"] == awkward.seed
+
+
+def test_the_export_leads_with_a_workbook_whose_text_stays_text(awkward, archive):
+    assert list(archive)[:2] == ["contents.txt", "paper_tables.xlsx"]
+    book = io.BytesIO(archive["paper_tables.xlsx"])
+    sheets = pd.read_excel(book, None, engine="calamine")
+    assert list(sheets)[2:] == list(sheets["contents"]["sheet"])
+    assert all(len(sheet) for sheet in sheets.values())
+    members = sheets["panel_members"]
+    assert list(members["p_value"]) == pytest.approx(list(awkward.panel.members["p_value"]))
+    assert "=1+1" in set(sheets["forest_features"]["feature"])
+    cells = (cell for sheet in openpyxl.load_workbook(book) for row in sheet for cell in row)
+    assert "f" not in {cell.data_type for cell in cells}
+
+
+def test_the_report_says_what_reading_set_aside_and_gives_models_one_name(signal, tmp_path):
+    table = signal.data.x.assign(Group=signal.data.y, Comment="fine")
+    table.loc["Mean"] = signal.data.x.mean()
+    table.to_csv(tmp_path / "study.csv", index_label="sample")
+    data = metabo_r.read_dataset(tmp_path / "study.csv", target="Group")
+    page = write_report(replace(signal, data=data), tmp_path / "report.html").read_text("utf-8")
+    assert "study.csv" in page[page.index("<header>") : page.index("</header>")]
+    reading = page[page.index('id="reading"') :].split("</section>")[0]
+    assert all(f"<td>{name}</td>" in reading for name in ("Mean", "Comment"))
+    assert "<td>PLS-DA</td>" in page
+    assert "<td>plsda</td>" not in page
 
 
 def test_tables_keep_full_precision_and_class_names(awkward, archive):

@@ -9,34 +9,36 @@ from sklearn.decomposition import PCA
 
 import metabo_r
 from metabo_r import InputError, figures, save_figure
-from metabo_r.report.charts.style import short
-from metabo_r.report.figures import render, specification
+from metabo_r.report.drawing.labels import short
+from metabo_r.report.drawing.layout import laid_out
+from metabo_r.report.drawing.vega import specification
+from metabo_r.report.figures import render
+from metabo_r.report.parts import figures_of
 
 TWO_CLASSES = {
     *("benchmark_scores", "benchmark_features", "benchmark_cooccurrence", "benchmark_deletion"),
     *("forest_null", "forest_importance", "forest_p_values", "forest_margin_curve", "ions_groups"),
     *("panel_frequencies", "panel_features", "panel_roc", "panel_volcano", "panel_scatter"),
     *("panel_pca", "panel_heatmap", "minimal_panel_sizes", "minimal_panel_roc", "design_balance"),
+    *("forest_null_accuracy", "panel_calibration", "panel_values"),
 }
 
 
-def rows(chart, *fields):
-    """The chart's rows that have all these fields."""
-    tables = specification(chart)["datasets"].values()
-    return pd.DataFrame([row for table in tables for row in table if row.keys() >= set(fields)])
+def rows(figure, *fields):
+    """The rows of the layers that have all these fields."""
+    tables = (pd.DataFrame(layer["data"]) for layer in laid_out(figure)["layers"])
+    return pd.concat(table for table in tables if set(table) >= set(fields))
 
 
-def subtitle(chart):
-    return " ".join(specification(chart)["title"]["subtitle"])
-
-
-def svg_text(chart):
-    return list(ElementTree.fromstring(render(chart, ".svg")).itertext())
+def svg_text(figure):
+    return list(ElementTree.fromstring(render(figure, ".svg")).itertext())
 
 
 def test_every_figure_is_valid_vega_lite_with_a_caption(signal, awkward):
     two, many = figures(signal), figures(awkward)
-    assert set(two) == TWO_CLASSES
+    assert set(two) == TWO_CLASSES | (
+        {"benchmark_roc"} if hasattr(signal.benchmark, "roc") else set()
+    )
     assert set(many) - set(two) == {
         *("analysis_pairs", "task_1_scores", "task_2_scores", "task_3_scores"),
         *("margin_map_sammon", "margin_map_margins"),
@@ -48,54 +50,73 @@ def test_every_figure_is_valid_vega_lite_with_a_caption(signal, awkward):
 
 def test_the_scores_figure_draws_the_nested_scores_and_the_range_of_noise(signal):
     result = signal.benchmark
-    chart = figures(result)["benchmark_scores"]
-    lines = rows(chart, "key", "score")["score"]
+    figure = figures_of(result)["benchmark_scores"]
+    lines = rows(figure, "key", "score")["y"]
     assert list(lines) == pytest.approx([result.multivariate_score, result.univariate_score, 0.5])
-    band = rows(chart, "key", "low").iloc[0]
-    assert (band["low"], band["high"]) == pytest.approx(result.noise_range)
-    assert list(rows(chart, "rank")["feature"]) == list(result.features["feature"])
+    band = rows(figure, "key", "y2").iloc[0]
+    assert (band["y"], band["y2"]) == pytest.approx(result.noise_range)
+    assert list(rows(figure, "rank")["feature"]) == list(result.features["feature"])
+    assert {"PLS-DA", "random forest", "SCM"} <= set(svg_text(figure))
 
 
 def test_the_histograms_hold_every_shuffle(signal):
-    bins = rows(figures(signal.forest)["forest_null"], "forests")
-    assert bins["forests"].sum() == 2 * len(signal.forest.null)
+    for name in ("forest_null", "forest_null_accuracy"):
+        bins = rows(figures_of(signal.forest)[name], "forests")
+        assert bins["y2"].sum() == len(signal.forest.null)
 
 
 def test_the_pca_is_scikit_learns(signal):
     values = signal.panel.values.pivot(index="sample", columns="feature", values="value")
     expected = PCA(2).fit_transform((values - values.mean()) / values.std())
-    drawn = rows(figures(signal.panel)["panel_pca"], "v0").set_index("sample").loc[values.index]
-    np.testing.assert_allclose(drawn[["v0", "v1"]].abs(), np.abs(expected), atol=1e-3)
+    drawn = rows(figures_of(signal.panel)["panel_pca"]).set_index("sample").loc[values.index]
+    np.testing.assert_allclose(drawn[["x", "y"]].abs(), np.abs(expected), atol=1e-3)
 
 
-def test_the_map_has_one_scale_and_links_only_close_classes(awkward):
+@pytest.mark.parametrize("phone", [False, True])
+def test_the_map_has_one_scale_and_links_only_close_classes(awkward, phone):
     pairs = awkward.margin_map.pairs.assign(margin=[0.05, 0.25, 0.31])
-    chart = figures(replace(awkward.margin_map, pairs=pairs))["margin_map_sammon"]
-    assert list(rows(chart, "x2", "key")["key"]) == ["Under 0.1", "0.2 to 0.3"]
-    spec = specification(chart)
+    figure = figures_of(replace(awkward.margin_map, pairs=pairs))["margin_map_sammon"]
+    assert list(rows(figure, "x2", "key")["key"]) == ["Under 0.1", "0.2 to 0.3"]
+    spec = specification(figure, phone)
     x, y = (np.ptp(spec["layer"][0]["encoding"][axis]["scale"]["domain"]) for axis in "xy")
     assert x / spec["width"] == pytest.approx(y / spec["height"])
 
 
+def test_the_margin_curve_has_no_point_without_a_signal(signal):
+    curve = signal.forest.curve.head(4).assign(features=[0, 0.4, 1, 6], margin=[0, 0.1, 0.3, 0.4])
+    figure = figures_of(replace(signal.forest, curve=curve))["forest_margin_curve"]
+    assert list(rows(figure, "margin")["y"]) == [0.3, 0.4]
+
+
+def test_features_with_no_values_are_neither_drawn_nor_counted(signal):
+    for part in (signal.benchmark, signal.forest, signal.panel):
+        numbers = part.features.select_dtypes("float").columns
+        dropped = part.features.tail(5).assign(feature=list("vwxyz"), **dict.fromkeys(numbers))
+        features = pd.concat([part.features, dropped.astype(dict.fromkeys(numbers, float))])
+        with_dropped = figures_of(replace(part, features=features))
+        for name, figure in figures_of(part).items():
+            assert laid_out(with_dropped[name]) == laid_out(figure), name
+
+
 def test_figures_of_features_chosen_on_the_same_samples_say_so(signal, small):
-    charts = figures(signal)
-    for name in ("panel_scatter", "panel_pca", "panel_heatmap", "panel_volcano"):
-        assert "same samples" in subtitle(charts[name])
-    assert "held out" in subtitle(charts["panel_roc"])
+    drawn = figures_of(signal)
+    for name in ("panel_scatter", "panel_pca", "panel_heatmap", "panel_volcano", "panel_values"):
+        assert "same samples" in drawn[name].subtitle
+    assert "held out" in drawn["panel_roc"].subtitle
     options = small | {"protocol": "published", "workflows": ["benchmark", "forest", "panel"]}
     published = metabo_r.analyze(signal.data, **options)
-    charts = figures(published)
+    drawn = figures_of(published)
     for name in ("panel_roc", "forest_margin_curve"):
-        assert "optimistic" in subtitle(charts[name])
-    assert "Best model, chosen on test scores" in svg_text(charts["benchmark_scores"])
+        assert "optimistic" in drawn[name].subtitle
+    assert "Best model, chosen on test scores" in svg_text(drawn["benchmark_scores"])
     assert "optimistic" in str(published)
 
 
 def test_no_evidence_has_figures_but_none_of_a_panel(noise):
-    charts = figures(noise)
-    assert {"benchmark_scores", "forest_null", "panel_roc", "minimal_panel_sizes"} <= set(charts)
-    assert not {"panel_pca", "panel_scatter", "panel_heatmap", "panel_frequencies"} & set(charts)
-    assert "no evidence" in subtitle(charts["forest_importance"])
+    drawn = figures_of(noise)
+    assert {"benchmark_scores", "forest_null", "panel_roc", "minimal_panel_sizes"} <= set(drawn)
+    assert not {"panel_pca", "panel_scatter", "panel_heatmap", "panel_frequencies"} & set(drawn)
+    assert "no evidence" in drawn["forest_importance"].subtitle
 
 
 def test_single_results_have_figures(signal, noise):
@@ -110,17 +131,19 @@ def test_single_results_have_figures(signal, noise):
         "margin_map_sammon": metabo_r.margin_map(noise.data, trees=20, permutations=0, **quiet),
         "ions_groups": metabo_r.group_ions(noise.data, top=2, min_correlation=1, **quiet),
         "minimal_panel_sizes": signal.minimal_panel,
-        "panel_scatter": one,
+        "panel_values": one,
     }
     for name, result in results.items():
-        chart = figures(result)[name]
-        assert chart.title["text"] in svg_text(chart)
+        figure = figures_of(result)[name]
+        assert figure.title in svg_text(figure)
 
 
-def test_names_stay_text_in_svg(awkward):
-    drawn = {name: svg_text(chart) for name, chart in figures(awkward).items()}
+def test_names_stay_text_in_svg_and_an_emoji_is_spelled_out(awkward):
+    drawn = {name: svg_text(figure) for name, figure in figures_of(awkward).items()}
     assert {"=1+1", "constructor", "__proto__"} <= set(drawn["forest_importance"])
     assert "β-alanine + <b>water</b>" in drawn["forest_importance"]
+    assert any(text.startswith("[test tube] PC(16:0") for text in drawn["forest_importance"])
+    assert render(figures_of(awkward.forest)["forest_importance"], ".pdf").startswith(b"%PDF")
     for name in ("design_balance", "margin_map_sammon", "panel_pca", "panel_roc"):
         assert set(awkward.classes) <= set(drawn[name])
 
@@ -128,7 +151,8 @@ def test_names_stay_text_in_svg(awkward):
 def test_panels_are_split_into_members_whose_names_hold_a_plus(signal):
     panels = pd.DataFrame({"panel": ["a + b + c"], "size": 2, "count": 20, "frequency": 1.0})
     result = replace(signal.panel, panels=panels, candidates=("a", "a + b", "c"))
-    assert list(rows(figures(result)["panel_frequencies"], "feature")["feature"]) == ["a + b", "c"]
+    figure = figures_of(result)["panel_frequencies"]
+    assert list(rows(figure, "feature")["feature"]) == ["a + b", "c"]
 
 
 def test_long_names_are_shortened_and_stay_distinct():
@@ -152,7 +176,7 @@ def test_forty_thousand_features_are_thinned_but_the_leaders_stay(signal):
         (signal.forest, "forest_p_values"),
         (signal.panel, "panel_volcano"),
     ):
-        chart = figures(widened(part))[name]
+        chart = figures_of(widened(part))[name]
         assert len(json.dumps(specification(chart))) < 300_000
         leaders = getattr(part, "panel", part.features["feature"].head(20))
         assert set(leaders) <= set(rows(chart, "feature")["feature"])

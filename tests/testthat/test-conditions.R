@@ -15,7 +15,7 @@ test_that("bad input gives one message that names the cause and the user's call"
     "not valid in its encoding" = quote(as_dataset(frame, rep(c("a", "caf\xe9"), 10))),
     "No panel was chosen" = quote(predict(made$noise$panel, frame)),
     "newdata" = quote(predict(made$analysis)),
-    "`type` must be \"scores\" or \"volcano\"" = quote(plot(made$screen, "{x}"))
+    "`type` must be \"screen_features\" or" = quote(plot(made$screen, "{x}"))
   )
   for (cause in names(cases)) {
     error <- expect_error(eval(cases[[cause]]), class = "metabor_error")
@@ -31,6 +31,14 @@ test_that("any other failure in Python is an R error too", {
     screen_features(made$data, progress = failing), "KeyError: '{key}'",
     fixed = TRUE, class = "metabor_error"
   )
+})
+
+test_that("messages use R's words, and a library's own warnings stay in Python", {
+  expect_error(predict(made$analysis, 1:3), "a data frame, a named vector", class = "metabor_error")
+  expect_error(read_dataset("a.csv", target = TRUE), "FALSE, got TRUE", class = "metabor_error")
+  noisy <- reticulate::py_eval("lambda *_: __import__('numpy').float64(0) / 0")
+  expect_no_warning(screen_features(made$data, progress = noisy))
+  expect_no_warning(save_figure(made$analysis, withr::local_tempfile(fileext = ".svg")))
 })
 
 test_that("Python's warnings are R warnings, every time", {

@@ -16,7 +16,7 @@ test_that("NA of every type stays missing", {
   expect_equal(as_dataset(counts, frame$group)$x[[1]], counts[, 1])
 })
 
-test_that("an NA label drops its sample, and the positive class ignores type and level order", {
+test_that("an NA label drops its sample, and the positive class ignores its type", {
   x <- study_frame()[-1]
   sick <- c(NA, rep(c(TRUE, FALSE), length.out = 19))
   words <- ifelse(sick, "case", "control")
@@ -78,7 +78,22 @@ test_that("a wide data frame converts exactly and quickly", {
   expect_equal(nrow(screen_features(data, splits = 2, progress = FALSE)$features), 17222)
 })
 
-test_that("a SummarizedExperiment is turned, and brings its annotations", {
+test_that("a factor's own order decides the positive class, and holds in tables and plots", {
+  x <- made$classes$data$x
+  levels <- c("none", "low", "high")
+  dose <- factor(levels[match(made$classes$data$y, made$classes$classes)], levels)
+  frame <- data.frame(dose, x, check.names = FALSE)
+  for (data in list(as_dataset(x, dose), as_dataset(frame, "dose"), as_dataset(dose ~ ., frame))) {
+    expect_equal(data$classes, levels)
+  }
+  design <- check_design(data)
+  expect_equal(design$balance$class, levels)
+  expect_equal(ggplot2::get_guide_data(ggplot2::autoplot(design), "y")$.label, levels)
+  expect_equal(levels(as.data.frame(data)$dose), levels)
+  expect_equal(check_design(as_dataset(x[dose != "none", ], dose[dose != "none"]))$positive, "high")
+})
+
+test_that("a SummarizedExperiment is turned, says which assay it gave, and can be made", {
   # A stand-in with the same accessors, since Bioconductor is not a dependency.
   library <- withr::local_tempdir()
   install.packages(test_path("SummarizedExperiment"), library, NULL, type = "source", quiet = TRUE)
@@ -86,13 +101,29 @@ test_that("a SummarizedExperiment is turned, and brings its annotations", {
   withr::defer(unloadNamespace("SummarizedExperiment"))
   frame <- study_frame()
   experiment <- stand_in$SummarizedExperiment(
-    assays = list(t(frame[-1])),
+    assays = list(raw = t(frame[-1]), halved = t(frame[-1]) / 2),
     rowData = data.frame(mz = c(100.1, 200.2, 300.3, NA)), colData = frame[1]
   )
   data <- as_dataset(experiment, "group")
   expect_equal(as.matrix(data$x), as.matrix(frame[-1]))
   expect_equal(data$y, setNames(frame$group, rownames(frame)))
   expect_equal(data$features$mz, c(100.1, 200.2, 300.3, NA))
+  expect_output(print(data), "The assay 'raw' was taken, and not 'halved'")
+  expect_equal(as_dataset(experiment, "group", assay = "halved")$x$a, frame$a / 2)
+  expect_error(as_dataset(experiment, "group", assay = "log"), "halved", class = "metabor_error")
+
+  again <- as_dataset(as_summarized_experiment(data), "group")
+  fields <- c("x", "y", "classes", "features")
+  expect_equal(again[fields], data[fields])
+})
+
+test_that("a printed data set says what reading set aside", {
+  frame <- study_frame()
+  file <- withr::local_tempfile(fileext = ".csv")
+  write.csv(rbind(frame, Mean = c(group = NA, lapply(frame[-1], mean))), file, na = "")
+  data <- read_dataset(file)
+  expect_output(print(data), "'Mean'")
+  expect_equal(data$reading$role[data$reading$name %in% "Mean"], "summary")
 })
 
 test_that("rows picked from a data set keep their ids", {

@@ -22,25 +22,38 @@ test_that("tidy() gives the main table, or the one named", {
   expect_error(tidy(benchmark, "verdict"), "consensus", class = "metabor_error")
 })
 
-test_that("every figure draws, with and without evidence", {
+test_that("every figure of Python's is a ggplot of the same name, with and without evidence", {
   withr::local_pdf(NULL)
-  for (result in mget(ls(made), made)) {
-    types <- names(figures_of(result))
-    expect_gt(length(types), 0)
-    # The smallest panel shares these with the other.
-    for (type in grep("^minimal_panel_[^c]|^design_balance", types, invert = TRUE, value = TRUE)) {
-      expect_silent(ggplot2::ggplot_build(ggplot2::autoplot(result, type)))
+  seen <- character()
+  for (result in every_result()) {
+    drawings <- drawings_of(result)
+    for (name in setdiff(sub("task_[2-9]", "task_1", names(drawings)), seen)) {
+      expect_silent(ggplot2::ggplot_build(ggplot2::autoplot(result, name)))
     }
+    seen <- union(seen, names(drawings))
   }
+  expect_contains(seen, c("panel_pca", "panel_heatmap", "margin_map_sammon", "collection_map"))
+  in_python <- reticulate::py_to_r(core()$figures(to_python(made$noise)))
+  expect_named(figures(made$noise), names(in_python))
   expect_s3_class(plot(made$screen), "ggplot")
+  expect_s3_class(plot(made$data), "ggplot")
 })
 
 test_that("a figure shows the result's own numbers, and says when they are optimistic", {
   forest <- made$analysis$forest
   lines <- ggplot2::layer_data(ggplot2::autoplot(forest), 2)
-  expect_equal(lines$xintercept, c(forest$accuracy, forest$margin))
+  expect_equal(lines$x[[2]], forest$margin, tolerance = 1e-6)
   published <- select_panel(made$data, "published", repeats = 5, rounds = 2, seed = 1)
   expect_match(ggplot2::autoplot(published)$labels$subtitle, "optimistic")
+})
+
+test_that("a figure goes by its short name too, and draws for a result that holds none", {
+  title <- function(...) ggplot2::autoplot(...)$labels$title
+  panel <- made$analysis$panel
+  expect_equal(title(panel, "frequency"), title(made$analysis, "panel_features"))
+  expect_equal(title(made$analysis, "benchmark_volcano"), "Volcano plot")
+  attr(panel, "metabor")$shown <- NULL
+  expect_equal(title(panel, "pca"), title(made$analysis, "panel_pca"))
 })
 
 test_that("no export masks base R, ggplot2 or tibble", {

@@ -3,13 +3,14 @@ test_that("every public function has the arguments and defaults that it has in P
   inspect <- reticulate::import("inspect")
   builtins <- reticulate::import_builtins()
   mirrored <- setdiff(Filter(function(name) inspect$isfunction(core()[[name]]), public), "predict")
-  expect_setequal(getNamespaceExports("metabor"), c(mirrored, "metabor_check", "tidy", "glance"))
+  own <- c("metabor_check", "as_summarized_experiment", "tidy", "glance", "augment")
+  expect_setequal(getNamespaceExports("metabor"), c(mirrored, own))
   for (name in mirrored) {
     parameters <- builtins$dict(inspect$signature(core()[[name]])$parameters)
     defaults <- lapply(parameters, function(parameter) {
       if (reticulate::is_py_object(parameter$default)) rlang::missing_arg() else parameter$default
     })
-    if (name == "as_dataset") defaults["data"] <- list(NULL) # for a formula
+    if (name == "as_dataset") defaults[c("data", "assay")] <- list(NULL) # only R has them
     expect_equal(as.list(formals(getExportedValue("metabor", name))), defaults, label = name)
   }
 })
@@ -121,7 +122,7 @@ test_that("reports and figures are written from R", {
   best <- made$screen$features$feature[[1]]
   expect_match(readLines(page, warn = FALSE), best, fixed = TRUE, all = FALSE)
   charts <- figures(made$screen)
-  expect_match(charts[[1]], "vega-lite")
+  expect_s3_class(charts[[1]], "ggplot")
   figure <- save_figure(made$screen, file.path(folder, "figure.svg"), names(charts)[[1]])
   expect_match(readLines(figure, warn = FALSE)[[1]], "<svg")
 })

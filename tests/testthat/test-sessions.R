@@ -21,7 +21,7 @@ test_that("a result read by readRDS() prints and plots with no Python, and then 
   expect_false("ggplot2" %in% seen$loaded)
   expect_equal(seen$printed, capture.output(print(made$analysis)))
   expect_equal(seen$predicted, predict(made$analysis$benchmark, made$data))
-  expect_contains(seen$bundled, c("metabo_r/__init__.pyi", "metabo_r/report/saving.py"))
+  expect_contains(seen$bundled, c("metabo_r/__init__.pyi", "metabo_r/core/saving.py"))
   expect_match(seen$required, "^numba>=", all = FALSE)
 })
 

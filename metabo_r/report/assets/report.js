@@ -15,11 +15,14 @@ function sortBy(header) {
   header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
 }
 
+const phone = matchMedia("(max-width: 600px)");
+
 async function drawFigures() {
   for (const figure of document.querySelectorAll("figure")) {
-    await vegaEmbed(figure.querySelector(".chart"), JSON.parse(figure.querySelector("script").text), {
+    const { wide, narrow, datasets } = JSON.parse(figure.querySelector("script").text);
+    await vegaEmbed(figure.querySelector(".chart"), { ...(phone.matches ? narrow : wide), datasets }, {
       renderer: "svg",
-      actions: { export: true, source: false, compiled: false, editor: false },
+      actions: !phone.matches && { export: true, source: false, compiled: false, editor: false },
       downloadFileName: figure.id,
       scaleFactor: { png: 4 },
     }).catch(console.error);
@@ -31,4 +34,5 @@ async function drawFigures() {
 for (const header of document.querySelectorAll(".sortable th")) {
   header.addEventListener("click", () => sortBy(header));
 }
+phone.addEventListener("change", drawFigures);
 drawFigures();

@@ -4,10 +4,12 @@ import pytest
 
 import metabo_r as mr
 from metabo_r.report.figures import render
+from metabo_r.report.parts import figures_of
 from metabo_r.workflows.collection.description import description_map
 from metabo_r.workflows.collection.result import summarised
 
 FIGURES = ["verdicts", "scores", "sizes", "fat_data", "wins", "map"]
+FIGURES += ["map_organism", "map_technique"]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def test_the_papers_table_gives_the_papers_figures(paper):
     assert counts[["multivariate", "univariate"]].to_numpy().tolist() == [[195, 149], [180, 28]]
     assert paper.models["wins"].sum() == 835
     assert paper.models["mean_score"].isna().all()
-    charts = mr.figures(paper)
+    charts = figures_of(paper)
     assert list(charts) == [f"collection_{name}" for name in FIGURES]
     assert b"375 (45%)" in render(charts["collection_verdicts"], ".svg")
 
@@ -59,7 +61,8 @@ def test_a_run_is_reported_saved_and_mapped_with_any_embedding(tmp_path):
     assert '<img src="x">' not in page
     for chart in mr.figures(result).values():
         assert chart.to_dict(validate=True)
-        assert render(chart, ".svg").startswith(b"<svg")
+    for figure in figures_of(result).values():
+        assert render(figure, ".svg").startswith(b"<svg")
     loaded = mr.load_result(mr.save_result(result, tmp_path / "saved.zip"))
     pd.testing.assert_frame_equal(loaded.tasks, result.tasks)
 

@@ -3,7 +3,8 @@ SummarizedExperiment <- setClass(
   "SummarizedExperiment",
   slots = c(assays = "list", rowData = "data.frame", colData = "data.frame")
 )
-assay <- function(x) x@assays[[1]]
+assay <- function(x, i = 1) x@assays[[i]]
+assays <- function(x) x@assays
 colData <- function(x) x@colData
 rowData <- function(x) x@rowData
 # nolint end

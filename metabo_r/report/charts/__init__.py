@@ -1,1 +1,0 @@
-"""The Altair figures, a file per workflow."""

@@ -1,0 +1,1 @@
+"""Figures as data, which Vega-Lite and ggplot2 both draw."""

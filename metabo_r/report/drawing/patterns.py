@@ -1,0 +1,108 @@
+"""Axes and figures that several workflows share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.report.drawing import figure as f
+from metabo_r.report.drawing.figure import Axis, Figure, Layer, Look, layer
+
+NO_EVIDENCE = "There is no evidence of a difference, so this ranking may be noise alone."
+SCORE = "Balanced accuracy, held out"
+SHARE = Axis(limits=(-0.02, 1.02))
+CHANCE = {"Chance": Look(f.GREY, dash="dotted")}
+SIGNIFICANCE = {"Significant": Look(f.RED), "Not significant": Look(f.GREY, "diamond")}
+_MOST_RANKS = 600
+
+
+def score_axis(*shown: Any) -> Axis:
+    """Up to 1, from below chance and below everything shown."""
+    lowest = np.nanmin(np.concatenate([[0.45], *(np.ravel(v).astype(float) for v in shown)]))
+    return Axis(SCORE, (max(np.floor(lowest * 10 - 0.1) / 10, 0), 1.015))
+
+
+def score_curve(x: Any, table: pd.DataFrame) -> list[Layer]:
+    """``score`` as a line, within the band from ``low`` to ``high``."""
+    return [
+        layer("band", x=x, y=table["low"], y2=table["high"], opacity=0.15),
+        layer("line", x=x, y=table["score"]),
+        layer("point", x=x, y=table["score"], tips=table),
+    ]
+
+
+def steps(numbers: Any, title: str) -> Axis:
+    """Evenly spaced, at 0, 1, 2 and so on, with at most ten of them written."""
+    every = -(-len(numbers) // 10) or 1
+    ticks = {float(k): f"{number:,}" for k, number in enumerate(numbers) if k % every == 0}
+    return Axis(title, (-0.4, len(numbers) - 0.6), ticks)
+
+
+def ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """Ranks a sorted table, and keeps as many rows as a log scale can show apart."""
+    kept = np.unique(np.geomspace(1, max(len(table), 1), _MOST_RANKS).round().astype(int))
+    table = table.assign(rank=np.arange(1, len(table) + 1))
+    return table if len(table) <= _MOST_RANKS else table.iloc[kept - 1]
+
+
+def bar_figure(
+    titles: tuple[str, str, str], names: Any, lengths: Any, x: Axis, texts: Any = None, **more: Any
+) -> Figure:
+    """A bar for each name, with ``texts`` beside them. ``more`` goes to the bars' `layer`."""
+    y = f.rows(names)
+    layers = [f.bars(lengths, y.at(names), **more)]
+    if texts is not None:
+        beside = np.maximum(lengths, 0)
+        layers.append(layer("text", x=beside, y=y.at(names), label=texts, align="left"))
+    low, high = np.nanmin([0, *lengths]), np.nanmax([0, *lengths]) or 1
+    x = replace(x, limits=x.limits or (low, high * (1.03 if texts is None else 1.5)))
+    return Figure(*titles, layers, x, y, width=360, height=40)
+
+
+def set_figure(
+    titles: tuple[str, str, str],
+    members: list[list[str]],
+    sets: pd.DataFrame,
+    keys: dict[str, Look],
+) -> Figure:
+    """A bar per set of features, over dots that mark its members, so long names stay legible.
+
+    ``sets`` has the ``height``, ``text`` and ``key`` of each bar.
+    """
+    sets = sets.assign(x=range(len(sets)), features=[" + ".join(own) for own in members])
+    dots = sets.assign(feature=members).explode("feature")
+    names = f.rows(dots["feature"])
+    place, rise = names.at(dots["feature"]), 6
+    top = 1 + rise * sets["height"] / sets["height"].max()
+    x, tips = sets["x"], sets[["features"]].assign(value=sets["text"])
+    layers = [
+        layer("segment", Look(f.PALE), y=np.unique(place), size=0.6),
+        layer("rect", x=x - 0.35, x2=x + 0.35, y=1, y2=top, key=sets["key"], tips=tips),
+        layer("text", x=x, y=top + 0.5, label=sets["text"], size=9),
+        layer("line", x=dots["x"], y=place, key=dots["key"], group=dots["x"]),
+        layer("point", x=dots["x"], y=place, key=dots["key"], size=9, tips=dots[["feature"]]),
+    ]
+    count = dots["feature"].nunique()
+    across = Axis(limits=(-0.6, len(sets) - 0.4), ticks={})
+    up = replace(names, limits=(0.4 - count, rise + 2))
+    width, height = max(28 * len(sets), 130), 17 * (count + rise + 2)
+    return Figure(*titles, layers, across, up, keys, width=width, height=height)
+
+
+def class_balance(sizes: pd.DataFrame, classes: Sequence[str]) -> Figure:
+    counts = [
+        f"{samples:,}" + (f" ({subjects:,} subjects)" if subjects != samples else "")
+        for samples, subjects in zip(sizes["samples"], sizes["subjects"], strict=True)
+    ]
+    figure = bar_figure(
+        ("Class balance", "", "The smallest class limits how certain any score can be."),
+        sizes["class"],
+        sizes["samples"],
+        Axis("Samples", format=",.0f"),
+        counts,
+        key=sizes["class"],
+        tips=sizes[["class", "samples", "subjects"]],
+    )
+    return replace(figure, keys=f.looks(classes), legend=None)

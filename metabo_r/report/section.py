@@ -1,0 +1,43 @@
+"""The one description of a workflow, which the report, the export, the app and R all read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from metabo_r.core.results import Result
+from metabo_r.report.drawing.figure import Figure
+
+DESIGN_TABLES = {"batches": "With each batch left out", "covariates": "Beyond the covariates"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """A file in ``sections`` lists its own as ``SECTIONS``, and is found from there.
+
+    Attributes
+    ----------
+    name
+        What the names of its figures and files start with.
+    function
+        The public function that repeats the result from one data set, if any can.
+    tables
+        The title of each field to show, in order.
+    main
+        The table that R's ``tidy()`` gives, if not the first.
+    paper
+        The tables that go into the export's workbook.
+    figures
+        What draws each, the main one first. It returns None where there is nothing to show.
+    alone
+        The figures that an analysis leaves out, as another of its parts has their like.
+    """
+
+    result: type[Result]
+    name: str
+    heading: str
+    function: str | None = None
+    tables: Mapping[str, str] = field(default_factory=dict)
+    main: str = ""
+    paper: tuple[str, ...] = ()
+    figures: Mapping[str, Callable[[Any], Figure | None]] = field(default_factory=dict)
+    alone: tuple[str, ...] = ()

@@ -1,0 +1,165 @@
+"""Panels: their choice, their performance and their validation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from metabo_r.core.errors import counted
+from metabo_r.report.drawing import figure as f
+from metabo_r.report.drawing import patterns, performance, samples
+from metabo_r.report.drawing.figure import Axis, Figure, Look, layer
+from metabo_r.report.drawing.volcano import volcano
+from metabo_r.report.section import DESIGN_TABLES, Section
+from metabo_r.workflows.panel.description import panel_members
+from metabo_r.workflows.panel.results import MinimalPanelResult, Panel, PanelResult
+from metabo_r.workflows.prediction.workflow import ValidationResult
+
+_PANELS, _FEATURES = 10, 20
+_VALIDATED = "On the samples given for validation."
+
+
+def _frequencies(result: PanelResult) -> Figure | None:
+    top = result.panels.head(_PANELS)
+    if top.empty:
+        return None
+    keys = {"Chosen": Look(f.BLUE), "Runner-up": Look(f.GREY)}
+    sets = pd.DataFrame(
+        {
+            "height": top["frequency"],
+            "text": top["frequency"].map("{:.0%}".format),
+            "key": np.where(np.arange(len(top)) == 0, *keys),
+        }
+    )
+    distinct = counted(len(result.panels), "distinct panel")
+    titles = (
+        "The commonest panels",
+        f"{result.settings['repeats']:,} resamples gave {distinct}. Bars are their shares.",
+        "Each column is a panel, with its members marked by dots. Bars of like height mean that "
+        "the choice between them is close.",
+    )
+    members = [panel_members(label, set(result.candidates)) for label in top["panel"]]
+    return patterns.set_figure(titles, members, sets, keys=keys)
+
+
+def _feature_frequencies(result: Panel) -> Figure | None:
+    top = result.features[result.features["frequency"] > 0].head(_FEATURES)
+    if top.empty:
+        return None
+    keys = {"In the panel": Look(f.BLUE), "Not in it": Look("#BDBDBD")}
+    of = "resamples" if isinstance(result, PanelResult) else "training parts"
+    titles = (
+        "How often each feature is chosen",
+        "",
+        "A feature that is nearly always chosen is a firm member. Correlated features take turns, "
+        "and so share their count.",
+    )
+    figure = patterns.bar_figure(
+        titles,
+        top["feature"],
+        top["frequency"],
+        Axis(f"Share of {of}", (0, 1), format=".0%"),
+        key=np.where(top["in_panel"], *keys),
+        tips=top[["feature", "frequency", "effect_size", "q_value"]],
+    )
+    return replace(figure, keys=keys)
+
+
+def _sizes(result: MinimalPanelResult) -> Figure:
+    curve = result.curve[["panel", "size", "score", "low", "high"]]
+    picked = np.flatnonzero(curve["size"] == result.size)
+    keys = {"Best full model": Look(f.RED, dash="dashed"), **patterns.CHANCE}
+    return Figure(
+        "Accuracy by panel size",
+        "Members are chosen within each training part. "
+        + (
+            "The ring marks the size picked from this curve, so its height may flatter."
+            if result.size
+            else "No panel was chosen."
+        ),
+        "The smallest panel that comes close to the best model with all features is the one worth "
+        "measuring. The band is the 95% interval.",
+        [
+            *patterns.score_curve(range(len(curve)), curve),
+            layer("segment", y=[result.full_score, result.chance], key=list(keys)),
+            layer("point", Look(f.INK, "ring"), x=picked, y=curve["score"].iloc[picked], size=16),
+        ],
+        patterns.steps(curve["size"], "Features in the panel"),
+        patterns.score_axis(curve[["score", "low"]], result.full_score),
+        keys,
+    )
+
+
+def _scored_on(result: Panel) -> str:
+    settings = result.settings
+    if settings["protocol"] == "published" and settings["holdout"] is None:
+        return "The panel was chosen on the same samples, so this is optimistic."
+    if settings.get("panel"):
+        return "On held-out samples. It is optimistic if they helped to choose the given panel."
+    return "On samples held out of the whole selection."
+
+
+def _roc(result: Panel) -> Figure | None:
+    subject = "panel" if isinstance(result, PanelResult) else "smallest panel"
+    subject = subject if result.panel else "search, which gave no panel"
+    return performance.roc(result, subject, _scored_on(result))
+
+
+_SCORED = {"metrics": "Performance, with 95% intervals", "by_class": "Performance by class"}
+_TABLES = {
+    "members": "Members of the panel",
+    **_SCORED,
+    "coefficients": "Coefficients of the panel's score",
+    "stand_ins": "Features that can stand in for a member",
+}
+_FIGURES = {
+    "features": _feature_frequencies,
+    "calibration": lambda result: performance.calibration(result, _scored_on(result)),
+    "volcano": volcano,
+    "values": samples.member_values,
+    "scatter": samples.scatter,
+    "pca": samples.pca,
+    "heatmap": samples.heatmap,
+    "balance": lambda result: patterns.class_balance(result.class_sizes, result.classes),
+}
+SECTIONS = (
+    Section(
+        result=PanelResult,
+        name="panel",
+        heading="The panel",
+        function="select_panel",
+        tables={**_TABLES, "panels": "Panels built", "features": "All features", **DESIGN_TABLES},
+        main="features",
+        paper=("members", "metrics", "coefficients", *DESIGN_TABLES),
+        figures={"roc": _roc, "frequencies": _frequencies, **_FIGURES},
+        alone=("balance",),
+    ),
+    Section(
+        result=MinimalPanelResult,
+        name="minimal_panel",
+        heading="The smallest panel",
+        function="minimal_panel",
+        tables={
+            **_TABLES,
+            "curve": "Panels by size",
+            "alternatives": "Panels that do as well",
+            "features": "All features",
+            **DESIGN_TABLES,
+        },
+        main="curve",
+        paper=("members", "metrics", "coefficients", "curve"),
+        figures={"sizes": _sizes, "roc": _roc, **_FIGURES},
+        alone=tuple(_FIGURES),
+    ),
+    Section(
+        result=ValidationResult,
+        name="validation",
+        heading="Validation",
+        tables={**_SCORED, "predictions": "Predictions"},
+        paper=("metrics", "predictions"),
+        figures={
+            "roc": lambda result: performance.roc(result, "frozen model", _VALIDATED),
+            "calibration": lambda result: performance.calibration(result, _VALIDATED),
+        },
+    ),
+)
