@@ -33,7 +33,10 @@ def figures(result: Result) -> dict[str, Any]:
     with altair.utils.schemapi.debug_mode(False):  # the tests validate, which is slow
         for name, figure in figures_of(result).items():
             spec = specification(figure)
-            layers = [altair.Chart(**own) for own in spec.pop("layer")]
+            layers = [
+                altair.Chart(own["data"], altair.FacetedEncoding(**own["encoding"]), own["mark"])
+                for own in spec.pop("layer")
+            ]
             charts[name] = altair.LayerChart(layer=layers, **spec)
     return charts
 

@@ -38,7 +38,7 @@ def short(names: Iterable[str], limit: int = 36) -> list[str]:
     for name in dict.fromkeys(names):
         label = drawable(name)
         if len(label) > limit:
-            label = f"{label[: limit - tail - 2]}...{label[-tail:]}"
+            label = f"{label[: limit - tail - 3]}...{label[-tail:]}"
         if _TAKEN_BY_JAVASCRIPT.fullmatch(label):
             label += " "
         seen[label] += 1
