@@ -52,22 +52,29 @@ analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, 
 #' @param y,subject,batch,order The name of a column of `x`, of its metadata or of `samples`; or a
 #'   vector. A named vector aligns by id and anything else by position. With no `y` the samples are
 #'   unlabelled, for [predict][predict.metabor_result]; a [Dataset][metabor_dataset] keeps what is
-#'   not given.
+#'   not given. A categorical `y` that is ordered, or whose levels are not simply sorted, gives the
+#'   order of the classes. A column that plainly is the subject, the batch or the order is used
+#'   without being named; FALSE turns that off.
 #' @param classes The classes to keep, with the control first and the positive class last.
 #' @param positive The case class. With more than two classes, it is compared with the rest. By
-#'   default the usual control and case words decide, then 1 or TRUE, then the last label by code
-#'   point.
+#'   default the usual control and case words decide, then 1 or TRUE, then the last in natural
+#'   order.
 #' @param subject_pattern A regular expression that finds the subject in each sample id: its first
 #'   group if it has one, or else the whole match.
 #' @param covariates Column names, a data frame, a named list of vectors, or one vector.
 #' @param features,samples Tables of feature annotations and of sample metadata, joined by the ids
 #'   in their row names or in a column. A table with no ids and a default index goes by position.
 #' @param exclude Columns that are not features, or samples to leave out.
+#' @param measurements Which columns or rows are the features: names, a range such as
+#'   `"Alanine:Valine"` or `"5:120"`, or a pattern such as `"PC*"` or `"^M[0-9]"`. Where samples are
+#'   in columns, it can name those columns instead.
+#' @param log_base The base, if the values are logarithms already.
 #' @returns A [data set][metabor_dataset].
 #' @export
 as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = NULL,
                        subject_pattern = NULL, batch = NULL, order = NULL, covariates = NULL,
-                       features = NULL, samples = NULL, exclude = NULL, data = NULL) {
+                       features = NULL, samples = NULL, exclude = NULL, measurements = NULL,
+                       log_base = NULL, data = NULL, assay = NULL) {
   mirror("as_dataset")
 }
 
@@ -86,7 +93,11 @@ as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = N
 #'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
 #'   scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
 #'   to add them to the names in that list instead. Add your own classifier to `models` to see how
-#'   it ranks.
+#'   it ranks. If it is not from an installed package, tasks are stored only if its class has a
+#'   `__version__`, which you change whenever you change its code.
+#' @param engine As in [benchmark_models()]. Add your own classifier to `models` to see how it
+#'   ranks. If it is not from an installed package, tasks are stored only if its class has a
+#'   `__version__`, which you change whenever you change its code.
 #' @param protocol `"nested"` picks the feature and the model inside each training part.
 #'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
 #'   optimistic.
@@ -120,9 +131,9 @@ as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = N
 #' * `timings`: The `cpu_seconds` that each `task` took, and whether it was `reused` from before.
 #' @export
 benchmark_collection <- function(sources, out, variables = NULL, min_samples = 10, models = NULL,
-                                 protocol = "nested", splits = 8, trials = 50, permutations = 499,
-                                 preparation = NULL, embed = NULL, client = NULL, seed = NULL,
-                                 jobs = NULL, progress = TRUE) {
+                                 engine = "fast", protocol = "nested", splits = 8, trials = 50,
+                                 permutations = 499, preparation = NULL, embed = NULL,
+                                 client = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
   mirror("benchmark_collection")
 }
 
@@ -237,15 +248,15 @@ download_study <- function(accession, refresh = FALSE, progress = TRUE) {
   mirror("download_study")
 }
 
-#' Every figure of a result, as Altair charts by name, the main one first
+#' Every figure of a result by name, the main one first
 #'
 #' @description
-#' A name starts with the part that it shows, as in `"panel_roc"`. A figure with nothing to show,
-#' such as the PCA where no panel was chosen, is left out. Each chart's `description` is its
-#' caption.
+#' They are Altair charts in Python, whose `description` is the caption, and ggplots in R. A name
+#' starts with the part that it shows, as in `"panel_roc"`. A figure with nothing to show, such as
+#' the PCA where no panel was chosen, is left out.
 #'
 #' @param result What an analysis returned.
-#' @returns As described above.
+#' @returns The figures, by name.
 #' @export
 figures <- function(result) {
   mirror("figures")
@@ -569,27 +580,35 @@ NULL
 #'   [predict][predict.metabor_result].
 #' @param classes The classes to keep, with the control first and the positive class last.
 #' @param positive The case class. With more than two classes, it is compared with the rest. By
-#'   default the usual control and case words decide, then 1 or TRUE, then the last label by code
-#'   point.
+#'   default the usual control and case words decide, then 1 or TRUE, then the last in natural
+#'   order.
 #' @param samples,features Separate tables of sample metadata and feature annotations, as files or
 #'   DataFrames. They are joined by id.
 #' @param assay Which matrix to read, where the source has several: its name or a telling part of
 #'   it. A list joins matrices by sample.
 #' @param subject,batch,order,covariates The metadata columns of the study's design. `order` is the
-#'   order of injection.
+#'   order of injection. A column that plainly is the subject, the batch or the order is used
+#'   without being named; FALSE turns that off. `"Group+Mouse"` combines two columns.
 #' @param subject_pattern A regular expression that finds the subject in each sample id: its first
 #'   group if it has one, or else the whole match.
 #' @param exclude Columns that are not features, or samples to leave out.
 #' @param orientation `"samples_in_rows"` or `"samples_in_columns"`, for a plain table that does not
 #'   show it.
 #' @param decimal `"."` or `","`, for numbers that do not show it.
+#' @param measurements Which columns or rows are the features: names, a range such as
+#'   `"Alanine:Valine"` or `"5:120"`, or a pattern such as `"PC*"` or `"^M[0-9]"`. Where samples are
+#'   in columns, it can name those columns instead.
+#' @param encoding The encoding of text that is not Unicode, such as `"gbk"` or `"cp1252"`.
+#' @param log_base The base, if the values are logarithms already.
 #' @returns A [data set][metabor_dataset]. Every feature, in the file's order. QC and blank
-#'   injections are in `controls`, and `notes` says what was assumed or left out.
+#'   injections are in `controls`, and `reading` gives the role of every row and column, and `notes`
+#'   what was assumed.
 #' @export
 read_dataset <- function(source, target = NULL, classes = NULL, positive = NULL, samples = NULL,
                          assay = NULL, subject = NULL, subject_pattern = NULL, batch = NULL,
                          order = NULL, covariates = NULL, exclude = NULL, features = NULL,
-                         orientation = NULL, decimal = NULL) {
+                         orientation = NULL, decimal = NULL, measurements = NULL, encoding = NULL,
+                         log_base = NULL) {
   mirror("read_dataset")
 }
 
@@ -847,6 +866,35 @@ simulate_dataset <- function(subjects = 30, features = 200, signals = 5, effect 
   mirror("simulate_dataset")
 }
 
+#' Put cohorts one under another, on the features that all of them have
+#'
+#' @description
+#' Put cohorts one under another, on the features that all of them have.
+#'
+#' @param datasets Two or more data sets. A named list also names them; otherwise they are numbered.
+#' @returns A [data set][metabor_dataset]. `samples` gains `cohort`. Each cohort is a batch, or
+#'   keeps its own batches, and the injection order runs through them. A sample id that several use
+#'   gets its cohort in square brackets. Subjects with the same id are one subject, whichever cohort
+#'   they are in.
+#' @export
+stack_datasets <- function(datasets) {
+  mirror("stack_datasets")
+}
+
+#' Keep some samples or features of a data set
+#'
+#' @description
+#' Keep some samples or features of a data set.
+#'
+#' @param data The data set.
+#' @param samples,features Sample ids or feature names; or true or false for each. By default, all.
+#' @returns A [data set][metabor_dataset]. In the order of `data`, with its design and its QC and
+#'   blank injections. Classes with no sample left are dropped.
+#' @export
+subset_dataset <- function(data, samples = NULL, features = NULL) {
+  mirror("subset_dataset")
+}
+
 #' Score a panel, or the benchmark's champion, on labelled samples that it has not seen
 #'
 #' @description
@@ -881,8 +929,9 @@ validate_panel <- function(result, newdata, target = NULL, specificity = NULL, p
 #'
 #' @param result What an analysis returned.
 #' @param path Ending in `.html`, one self-contained page that opens offline. Ending in `.zip`, the
-#'   export: that page, every table as CSV, every figure as SVG, the saved result (which for an
-#'   analysis holds the data), and the settings for `metabo-r analyze --settings`.
+#'   export: that page, a workbook of the tables that a paper needs, every table as CSV, every
+#'   figure as SVG, the saved result (which for an analysis holds the data), and the settings for
+#'   `metabo-r analyze --settings`.
 #' @returns The path, invisibly.
 #' @export
 write_report <- function(result, path) {
@@ -906,10 +955,13 @@ write_report <- function(result, path) {
 #' * `control_kinds`: `"qc"` or `"blank"` for each row of `controls`.
 #' * `control_samples`, `control_batch`, `control_order`: The metadata, batch and injection order of
 #'   each row of `controls`, where known.
-#' * `subject`, `batch`: Text per sample, or NULL.
+#' * `subject`, `batch`: Text per sample, or NULL. Each is named after the column that it came from.
 #' * `order`: The injection order as numbers, or NULL.
 #' * `covariates`: Numeric or text columns per sample, or NULL.
+#' * `switched_off`: Which of `"subject"`, `"batch"` and `"order"` were given as FALSE. These are
+#'   neither looked for nor inferred.
 #' * `log_base`: The base, if the values are declared to be logarithms already.
+#' * `correction`: What `correct_dataset` did to the values; NULL if they are as read.
 #' * `reading`: A row for each row and column of the source: the `source`, `axis`, `number` and
 #'   `name`, the `role` that it was given, and the `reason`.
 #' * `notes`: What reading noticed, dropped or assumed, in sentences.

@@ -142,6 +142,7 @@ plain_column <- function(x, dtype = NULL) {
 
 as_floats <- function(x, shape) {
   x <- as.double(x)
+  if (anyNA(x)) x[is.na(x)] <- NaN # NA is a signalling NaN, about which numpy warns
   dim(x) <- shape
   x
 }

@@ -107,7 +107,8 @@ as_layer <- function(layer) {
   area <- mark %in% c("rect", "band")
   keyed <- if ("key" %in% names(data)) c("colour", intersect(names(look), c("shape", "linetype")))
   fields[keyed] <- "key"
-  mapping <- rlang::syms(c(fields[fields %in% names(data)], fill = if ("shade" %in% names(data)) "shade"))
+  fields <- c(fields, fill = "shade")
+  mapping <- rlang::syms(fields[fields %in% names(data)])
   if (length(keyed) > 0 && area) {
     mapping$fill <- quote(ggplot2::after_scale(colour)) # the fill scale is the shade's
   } else if (length(keyed) == 0 && is.null(mapping$fill)) {

@@ -75,7 +75,7 @@ augment.metabor_result <- function(x, newdata = NULL, ...) {
 held_out <- function(x, call) {
   parts <- c(list(x), workflows_of(x)[c("recommended", "panel", "minimal_panel", "benchmark")])
   fields <- lapply(parts, function(part) unclass(part)[c("predictions", "held_out", "samples")])
-  usable <- function(table) is.data.frame(table) && "prediction" %in% names(table) && nrow(table) > 0
+  usable <- function(table) is.data.frame(table) && length(table[["prediction"]]) > 0
   Find(usable, unlist(fields, FALSE)) %||%
     abort_input("This result holds no held-out predictions. Give {.arg newdata}.", call)
 }

@@ -17,7 +17,10 @@ as_dataset(
   features = NULL,
   samples = NULL,
   exclude = NULL,
-  data = NULL
+  measurements = NULL,
+  log_base = NULL,
+  data = NULL,
+  assay = NULL
 )
 }
 \arguments{
@@ -28,13 +31,15 @@ and numeric ones such as age or injection order, become metadata.}
 \item{y, subject, batch, order}{The name of a column of \code{x}, of its metadata or of \code{samples}; or a
 vector. A named vector aligns by id and anything else by position. With no \code{y} the samples are
 unlabelled, for \link[=predict.metabor_result]{predict}; a \link[=metabor_dataset]{Dataset} keeps what is
-not given.}
+not given. A categorical \code{y} that is ordered, or whose levels are not simply sorted, gives the
+order of the classes. A column that plainly is the subject, the batch or the order is used
+without being named; FALSE turns that off.}
 
 \item{classes}{The classes to keep, with the control first and the positive class last.}
 
 \item{positive}{The case class. With more than two classes, it is compared with the rest. By
-default the usual control and case words decide, then 1 or TRUE, then the last label by code
-point.}
+default the usual control and case words decide, then 1 or TRUE, then the last in natural
+order.}
 
 \item{subject_pattern}{A regular expression that finds the subject in each sample id: its first
 group if it has one, or else the whole match.}
@@ -46,7 +51,16 @@ in their row names or in a column. A table with no ids and a default index goes 
 
 \item{exclude}{Columns that are not features, or samples to leave out.}
 
+\item{measurements}{Which columns or rows are the features: names, a range such as
+\code{"Alanine:Valine"} or \code{"5:120"}, or a pattern such as \code{"PC*"} or \code{"^M[0-9]"}. Where samples are
+in columns, it can name those columns instead.}
+
+\item{log_base}{The base, if the values are logarithms already.}
+
 \item{data}{With a formula, the table that it refers to.}
+
+\item{assay}{Of a \code{SummarizedExperiment}, the name or number of the assay to take. By default it
+is the first, and where there are several the notes say so.}
 }
 \value{
 A \link[=metabor_dataset]{data set}.
@@ -54,15 +68,21 @@ A \link[=metabor_dataset]{data set}.
 \description{
 Make a data set from values in memory.
 }
-\section{In R}{
+\section{Factors}{
 
-\code{x} can be a data frame, a tibble, a matrix or a \code{SummarizedExperiment}. Of several assays the
-first is taken, and the notes say so.
-A named vector aligns by id, and any other by position.
+A factor that is ordered, or whose levels are not simply sorted, gives the order of the classes.
+As in \code{\link[=glm]{glm()}}, the first level is the control.
+}
+
+\section{Formulas}{
+
+\code{as_dataset(group ~ . - age, data = study)} names the classes, and the columns to use or to leave
+out. Analyses take a formula too, as in \code{select_panel(group ~ ., data = study)}.
 }
 
 \examples{
 \dontshow{if (reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))) withAutoprint(\{ # examplesIf}
 as_dataset(iris, "Species", classes = c("versicolor", "virginica"))
+as_dataset(Species ~ . - Sepal.Width, data = iris)
 \dontshow{\}) # examplesIf}
 }

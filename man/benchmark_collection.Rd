@@ -10,6 +10,7 @@ benchmark_collection(
   variables = NULL,
   min_samples = 10,
   models = NULL,
+  engine = "fast",
   protocol = "nested",
   splits = 8,
   trials = 50,
@@ -37,7 +38,12 @@ tasks that are new, that failed, or whose data, settings, models or version have
 \code{"xgboost"}; by default all. A named list \code{list(name = list(estimator, space))} adds
 scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
 to add them to the names in that list instead. Add your own classifier to \code{models} to see how
-it ranks.}
+it ranks. If it is not from an installed package, tasks are stored only if its class has a
+\verb{__version__}, which you change whenever you change its code.}
+
+\item{engine}{As in \code{\link[=benchmark_models]{benchmark_models()}}. Add your own classifier to \code{models} to see how it
+ranks. If it is not from an installed package, tasks are stored only if its class has a
+\verb{__version__}, which you change whenever you change its code.}
 
 \item{protocol}{\code{"nested"} picks the feature and the model inside each training part.
 \code{"published"} repeats the benchmark paper, which picks both on the test scores and so is

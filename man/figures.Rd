@@ -2,7 +2,7 @@
 % Please edit documentation in R/api.R
 \name{figures}
 \alias{figures}
-\title{Every figure of a result, as Altair charts by name, the main one first}
+\title{Every figure of a result by name, the main one first}
 \usage{
 figures(result)
 }
@@ -10,10 +10,10 @@ figures(result)
 \item{result}{What an analysis returned.}
 }
 \value{
-As described above.
+The figures, by name.
 }
 \description{
-A name starts with the part that it shows, as in \code{"panel_roc"}. A figure with nothing to show,
-such as the PCA where no panel was chosen, is left out. Each chart's \code{description} is its
-caption.
+They are Altair charts in Python, whose \code{description} is the caption, and ggplots in R. A name
+starts with the part that it shows, as in \code{"panel_roc"}. A figure with nothing to show, such as
+the PCA where no panel was chosen, is left out.
 }

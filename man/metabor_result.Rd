@@ -25,7 +25,7 @@
 }
 \value{
 \code{tidy()} returns one of the result's tables. \code{glance()} returns one row with every
-field that is a single number or word, and each interval as \verb{_low} and \verb{_high}; for
+field that is a single number or word, the \code{auc}, and intervals as \verb{_low} and \verb{_high}; for
 \code{\link[=analyze]{analyze()}}, also those of each workflow, after its name. \code{summary()} returns both with the
 findings.
 }

@@ -4,7 +4,7 @@
 \alias{predict.metabor_result}
 \title{Classify new samples with a panel or with the benchmark's champion}
 \usage{
-\method{predict}{metabor_result}(object, newdata, ...)
+\method{predict}{metabor_result}(object, newdata, type = "table", ...)
 }
 \arguments{
 \item{object}{Of \code{\link[=select_panel]{select_panel()}}, \code{\link[=minimal_panel]{minimal_panel()}} or \code{\link[=benchmark_models]{benchmark_models()}}; or of \code{\link[=analyze]{analyze()}},
@@ -12,6 +12,9 @@ for its panel.}
 
 \item{newdata}{A \link[=metabor_dataset]{Dataset} with or without labels, a data frame, one sample as a
 named vector, or a file.}
+
+\item{type}{\code{"table"} for the table below; \code{"prob"} for a column of probabilities for each class;
+or \code{"class"} for a factor.}
 
 \item{...}{Options of the Python function, by name.}
 }
@@ -26,8 +29,8 @@ values are on another scale, or where samples are left out.
 \examples{
 \dontshow{if (reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))) withAutoprint(\{ # examplesIf}
 study <- simulate_dataset(features = 50, seed = 1)
-new <- study$samples$sample[c(1, 60)]
-panel <- select_panel(as_dataset(study, exclude = new), repeats = 50, seed = 1)
-predict(panel, study$x[new, ])
+panel <- select_panel(study[-c(1, 60), ], repeats = 50, seed = 1)
+predict(panel, study[c(1, 60), ])
+predict(panel, study[c(1, 60), ], type = "prob")
 \dontshow{\}) # examplesIf}
 }

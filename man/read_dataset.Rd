@@ -19,7 +19,10 @@ read_dataset(
   exclude = NULL,
   features = NULL,
   orientation = NULL,
-  decimal = NULL
+  decimal = NULL,
+  measurements = NULL,
+  encoding = NULL,
+  log_base = NULL
 )
 }
 \arguments{
@@ -34,8 +37,8 @@ if there is just one grouping. FALSE reads new samples without labels, for
 \item{classes}{The classes to keep, with the control first and the positive class last.}
 
 \item{positive}{The case class. With more than two classes, it is compared with the rest. By
-default the usual control and case words decide, then 1 or TRUE, then the last label by code
-point.}
+default the usual control and case words decide, then 1 or TRUE, then the last in natural
+order.}
 
 \item{samples, features}{Separate tables of sample metadata and feature annotations, as files or
 DataFrames. They are joined by id.}
@@ -44,7 +47,8 @@ DataFrames. They are joined by id.}
 it. A list joins matrices by sample.}
 
 \item{subject, batch, order, covariates}{The metadata columns of the study's design. \code{order} is the
-order of injection.}
+order of injection. A column that plainly is the subject, the batch or the order is used
+without being named; FALSE turns that off. \code{"Group+Mouse"} combines two columns.}
 
 \item{subject_pattern}{A regular expression that finds the subject in each sample id: its first
 group if it has one, or else the whole match.}
@@ -55,10 +59,19 @@ group if it has one, or else the whole match.}
 show it.}
 
 \item{decimal}{\code{"."} or \code{","}, for numbers that do not show it.}
+
+\item{measurements}{Which columns or rows are the features: names, a range such as
+\code{"Alanine:Valine"} or \code{"5:120"}, or a pattern such as \code{"PC*"} or \code{"^M[0-9]"}. Where samples are
+in columns, it can name those columns instead.}
+
+\item{encoding}{The encoding of text that is not Unicode, such as \code{"gbk"} or \code{"cp1252"}.}
+
+\item{log_base}{The base, if the values are logarithms already.}
 }
 \value{
 A \link[=metabor_dataset]{data set}. Every feature, in the file's order. QC and blank
-injections are in \code{controls}, and \code{notes} says what was assumed or left out.
+injections are in \code{controls}, and \code{reading} gives the role of every row and column, and \code{notes}
+what was assumed.
 }
 \description{
 Read a feature table, an instrument software's export or a repository's study.

@@ -10,8 +10,9 @@ write_report(result, path)
 \item{result}{What an analysis returned.}
 
 \item{path}{Ending in \code{.html}, one self-contained page that opens offline. Ending in \code{.zip}, the
-export: that page, every table as CSV, every figure as SVG, the saved result (which for an
-analysis holds the data), and the settings for \verb{metabo-r analyze --settings}.}
+export: that page, a workbook of the tables that a paper needs, every table as CSV, every
+figure as SVG, the saved result (which for an analysis holds the data), and the settings for
+\verb{metabo-r analyze --settings}.}
 }
 \value{
 The path, invisibly.

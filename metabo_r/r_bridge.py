@@ -5,6 +5,8 @@ import json
 import os
 import re
 import warnings
+import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace, UnionType
@@ -55,6 +57,12 @@ def call(name: str, arguments: dict[str, Any], drawn_seed: int | None = None) ->
     # Ours are plain UserWarnings. A library's are about its own workings.
     ours = (in_r_words(str(said.message)) for said in caught if said.category is UserWarning)
     return {"value": value, "warnings": list(dict.fromkeys(ours))}
+
+
+def open_pages_with(browse: Callable[[str], Any]) -> None:
+    """On a server, only RStudio's own way to open a page leads through its proxy."""
+    opener: Any = SimpleNamespace(open=lambda address, *_: browse(address) or True)
+    webbrowser.register("R", None, opener, preferred=True)
 
 
 def in_r_words(message: str) -> str:

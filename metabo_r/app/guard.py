@@ -1,19 +1,19 @@
-"""Keeps other web pages, and on Linux other users of the machine, away from the app."""
+"""Lets in only who has the app's address, whose path holds a secret token.
 
-import os
+A token in the path needs no cookie, which other ports would get too, and it holds behind a proxy
+whatever that does to the host's name and the path before it.
+"""
+
 import re
+import secrets
 from base64 import b64encode
 from hashlib import sha256
-from pathlib import Path
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-# Any port passes, since an SSH tunnel may change it. DNS rebinding changes the name.
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
-_SOCKET_TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 _HEADERS = {
     "X-Frame-Options": "DENY",
     "X-Content-Type-Options": "nosniff",
@@ -27,9 +27,42 @@ FRAMED_BY_APP = {
     "Content-Security-Policy": "frame-ancestors 'self'",
     "X-Frame-Options": "SAMEORIGIN",
 }
+_REFUSAL = (
+    "Open the whole address that was printed when the app started. It is new at each start, and "
+    "your jobs are kept."
+)
 
 
-def guarded(app: ASGIApp, page: str) -> ASGIApp:
+class Access:
+    """``ticket`` leads to ``token`` once. It is for a browser's command line, which others see."""
+
+    def __init__(self) -> None:
+        self.token, self.ticket = secrets.token_hex(16), secrets.token_hex(16)
+
+    def admit(self, app: ASGIApp, scope: Scope) -> ASGIApp:
+        """What replies to a request: the app, a redirection or a refusal."""
+        steps = scope["path"].split("/")
+        for place, step in enumerate(steps):
+            rest = "/".join(["", *steps[place + 1 :]])
+            given = step.encode(errors="replace")
+            if secrets.compare_digest(given, self.ticket.encode()) and rest == "/":
+                self.ticket = secrets.token_hex(16)
+                return RedirectResponse(f"../{self.token}/")
+            if secrets.compare_digest(given, self.token.encode()) and _from_own_page(scope, rest):
+                if not rest:
+                    return RedirectResponse(f"{self.token}/")
+                scope.update(path=rest, raw_path=rest.encode())
+                return app
+        return PlainTextResponse(_REFUSAL, 403) if scope["type"] == "http" else WebSocketClose()
+
+
+def _from_own_page(scope: Scope, path: str) -> bool:
+    headers = Headers(scope=scope)
+    follows_link = path in ("", "/") and headers.get("sec-fetch-dest") == "document"
+    return follows_link or headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+
+
+def guarded(app: ASGIApp, page: str, access: Access) -> ASGIApp:
     """``page`` is the app's HTML. The few scripts that Shiny puts in it may run, and no others."""
     digests = (
         sha256(text.encode()).digest() for text in re.findall("<script>(.*?)</script>", page, re.S)
@@ -49,38 +82,6 @@ def guarded(app: ASGIApp, page: str) -> ASGIApp:
                     headers.setdefault(name, value)
             await send(message)
 
-        reply = app
-        if reason := _refusal(scope):
-            reply = PlainTextResponse(reason, 403) if scope["type"] == "http" else WebSocketClose()
-        await reply(scope, receive, send_with_headers)
+        await access.admit(app, scope)(scope, receive, send_with_headers)
 
     return guard
-
-
-def _refusal(scope: Scope) -> str | None:
-    headers = Headers(scope=scope)
-    host, origin = headers.get("host", ""), headers.get("origin")
-    if not _OWN_HOST.fullmatch(host):
-        return "The app answers only at 127.0.0.1 and localhost."
-    only_reads = scope.get("method") in ("GET", "HEAD")
-    own_origin = origin == f"http://{host}" or (origin is None and only_reads)
-    own_site = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
-    follows_link = scope["path"] == "/" and headers.get("sec-fetch-dest") == "document"
-    if not (own_origin and (own_site or follows_link)):
-        return "The app answers only its own page."
-    # Root may be a relay, as under WSL, and can read the jobs anyway.
-    owner = connection_owner(scope["client"][1], scope["server"][1])
-    if owner and owner != os.getuid():
-        return "This app belongs to another user of this computer. Start your own: metabo-r app"
-    return None
-
-
-def connection_owner(client_port: int, server_port: int) -> int | None:
-    """The user at the other end of a loopback connection, where the system says: on Linux."""
-    for table in filter(Path.exists, _SOCKET_TABLES):
-        for line in table.read_text().splitlines()[1:]:
-            _, local, remote, _, _, _, _, user, _, inode, *_ = line.split()
-            ours = local.endswith(f":{client_port:04X}") and remote.endswith(f":{server_port:04X}")
-            if ours and inode != "0":  # a closed socket lingers with no owner
-                return int(user)
-    return None

@@ -1,4 +1,4 @@
-"""Analyses that run in the background, each in a folder named by its secret id."""
+"""Analyses that run in the background, each in a folder named by its id."""
 
 import json
 import re
@@ -7,6 +7,7 @@ import shutil
 import threading
 import traceback
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -42,6 +43,11 @@ class Job:
     state: State = "running"
     message: str = ""
 
+    def file_name(self, ending: str, source: str = "") -> str:
+        """For a download, so that those of different jobs do not share a name."""
+        words = f"{Path(source or self.source).stem[:60]} {self.title} {self.id[:6]}"
+        return "_".join([*re.findall(r"[\w-]+", words), ending])
+
 
 class _Stopped(Exception):
     """Unwinds an analysis from its progress function."""
@@ -61,8 +67,6 @@ class _Running:
 
 
 class Jobs:
-    """Nothing here lists jobs: to know an id is what gives access to one."""
-
     def __init__(self, folder: Path, threads: int | None) -> None:
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -78,7 +82,7 @@ class Jobs:
         self._probing = threading.Lock()
 
     def start(self, plan: Job, data: Dataset) -> Job:
-        started = f"{datetime.now():%Y-%m-%d %H:%M}"
+        started = f"{datetime.now():%Y-%m-%d %H:%M:%S}"
         job = replace(plan, id=secrets.token_hex(16), started=started, state="running", message="")
         lock = FileLock(self.path(job, _LOCK), thread_local=False)
         try:
@@ -86,11 +90,29 @@ class Jobs:
             lock.acquire()
         except OSError as error:
             raise InputError(f"Cannot write to {str(self.folder)!r}: {error.strerror}.") from error
-        self._write(job)
+        metabo_r.save_result(data, self.path(job, _DATA))  # a job may stop while it still waits
         running = self._running[job.id] = _Running(lock)
+        self._write(job)
         running.future = self._pool.submit(self._work, job, data, running)
         self.news.put(job)
         return job
+
+    def check(self, function: str, data: Dataset, options: dict[str, Any]) -> None:
+        """Raise what the analysis would, as it checks its options before its first stage."""
+
+        def stop(*_: Any) -> None:
+            raise _Stopped
+
+        with suppress(_Stopped):
+            getattr(metabo_r, function)(data, **options, jobs=1, progress=stop)
+
+    def listed(self) -> list[Job]:
+        """Every job, the newest first."""
+        jobs = []
+        for record in self.folder.glob(f"*/{_RECORD}"):
+            with suppress(InputError):  # deleted meanwhile
+                jobs.append(self.get(record.parent.name))
+        return sorted(jobs, key=lambda job: job.started, reverse=True)
 
     def get(self, job_id: str) -> Job:
         if not _ID.fullmatch(job_id):
@@ -147,7 +169,6 @@ class Jobs:
     def _work(self, job: Job, data: Dataset, running: _Running) -> None:
         try:
             running.report("Starting", 0, 0)
-            metabo_r.save_result(data, self.path(job, _DATA))
             result = getattr(metabo_r, job.function)(
                 data, **job.options, jobs=self._threads, progress=running.report
             )

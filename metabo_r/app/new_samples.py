@@ -1,22 +1,28 @@
 """Apply the result on show to a new file."""
 
 import asyncio
+import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from htmltools import TagChild, TagList, tags
-from shiny import Inputs, Session, reactive, render, ui
+from shiny import Inputs, Outputs, Session, render, ui
 
 import metabo_r
-from metabo_r.app.jobs import message_of
+from metabo_r.app.jobs import Job
+from metabo_r.app.preview import Preview
+from metabo_r.app.reading_form import ReadingForm, reading_form
 from metabo_r.app.uploads import Upload, Uploads, with_given_names
-from metabo_r.app.widgets import FileSlot, cautions, file_field, hint, label, problem, table
+from metabo_r.app.widgets import cautions, hint, image, in_background, table
 from metabo_r.core.errors import InputError, counted
 from metabo_r.core.results import Result
+from metabo_r.report.figures import render as rendered
+from metabo_r.report.parts import figures_of
 from metabo_r.report.tables import csv_bytes
 
 _MOST_ROWS = 200
@@ -25,93 +31,113 @@ _catching_warnings = threading.Lock()
 
 @dataclass(frozen=True)
 class _Scored:
-    predictions: pd.DataFrame
-    findings: list[str]
-    notes: list[str]
+    read: Preview
+    predictions: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+    validation: Any = None
+    figures: tuple[tuple[str, bytes], ...] = ()
 
 
 def new_samples_page() -> TagList:
     return TagList(
         tags.p(
             "Classify samples that this job has not seen. The file needs the same feature names, "
-            "in any order. If you know their classes, name that column to see how well it did."
+            "in any order. If you know their classes, choose that column to see how well it did."
         ),
-        tags.div(
-            file_field("new_source", "Table of new samples", multiple=True),
-            file_field("new_samples", "Their metadata, if separate"),
-            ui.input_text(
-                "new_target",
-                label("Column with the classes", "target"),
-                placeholder="Optional: type it and press Enter",
-                update_on="blur",
-            ),
-            class_="fields",
-        ),
+        reading_form("new_", "Table of new samples"),
         ui.output_ui("scored"),
     )
 
 
-def _score(result: Result, source: Upload, samples: Upload | None, target: str) -> _Scored | str:
-    """The outcome, or the message that says why there is none."""
+def _score(result: Result, read: Preview, files: dict[str, Upload]) -> _Scored:
+    target, source = read.reading["target"], files["source"]
+    # Given the file itself, the model's features tell which way round a small table is.
+    as_it_is = len(read.reading) == 1 and not source.parts
+    newdata: Any = source.path if as_it_is else read.data
+    if newdata is None:
+        return _Scored(read)
     try:
-        if target:
-            if samples:
-                data = metabo_r.read_dataset(source.path, samples=samples.path, target=target)
-                checked = metabo_r.validate_panel(result, data)
-                notes = [*data.notes, *checked.notes]
-            else:
-                checked = metabo_r.validate_panel(result, source.path, target=target)
-                notes = list(checked.notes)
-            predictions, findings = checked.predictions, checked.findings()
-        else:
+        if target is False:
             with _catching_warnings, warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", UserWarning)
-                predictions = metabo_r.predict(result, source.path)
+                scored = _Scored(read, metabo_r.predict(result, newdata))
             notes = [str(warning.message) for warning in caught if warning.filename == __file__]
-            findings = [f"Classified {counted(len(predictions), 'sample')}."]
+        else:
+            checked = metabo_r.validate_panel(result, newdata, target=target if as_it_is else None)
+            drawn = tuple(
+                (own.title, rendered(own, ".svg")) for own in figures_of(checked).values()
+            )
+            scored, notes = _Scored(read, checked.predictions, (), checked, drawn), [*checked.notes]
     except Exception as error:
-        return with_given_names(message_of(error), source, samples)
-    return _Scored(predictions, findings, [with_given_names(n, source, samples) for n in notes])
+        return _Scored(read if read.problem else read.refused(error, *files.values()))
+    said = tuple(with_given_names(note, *files.values()) for note in notes)
+    return replace(scored, read=replace(read, problem="", asked=()), notes=said)
+
+
+def _view(scored: _Scored, predictions: pd.DataFrame, positive: str | None) -> TagList:
+    checked, data = scored.validation, scored.read.data
+    findings = (
+        checked.findings() if checked else [f"Classified {counted(len(predictions), 'sample')}."]
+    )
+    return TagList(
+        tags.div(*map(tags.p, findings), class_="answer"),
+        cautions(scored.notes),
+        tags.ul(*map(tags.li, [*data.set_aside(), *data.notes] if data else ()), class_="hint"),
+        tags.div(
+            ui.download_button("predictions", "Download predictions (CSV)"),
+            checked and ui.download_button("validation", "Download the validation (zip)"),
+            class_="heading",
+        ),
+        checked and table(checked.metrics.replace({"metric": {"_": " "}}, regex=True).round(3)),
+        *(image(*figure) for figure in scored.figures),
+        hint(
+            f"The probability is that of {positive or 'the predicted class'}. Up to {_MOST_ROWS} "
+            "samples are shown here."
+        ),
+        table(predictions.head(_MOST_ROWS).round(3)),
+    )
 
 
 def new_samples_server(
-    input: Inputs, session: Session, uploads: Uploads, result: Callable[[], Result]
+    input: Inputs,
+    output: Outputs,
+    session: Session,
+    uploads: Uploads,
+    job: Callable[[], Job | None],
+    result: Callable[[], Result],
 ) -> None:
-    source = FileSlot("new_source", input, session, uploads)
-    samples = FileSlot("new_samples", input, session, uploads)
+    form = ReadingForm("new_", input, output, session, uploads)
 
-    @reactive.extended_task
-    async def score(of: Result, file: Upload, side: Upload | None, target: str) -> _Scored | str:
-        return await asyncio.to_thread(_score, of, file, side, target)
+    def to_score() -> tuple[Any, ...] | None:
+        try:
+            return (result(), read, form.files()) if (read := form.current()) else None
+        except InputError:  # `scored` shows it
+            return None
 
-    @reactive.effect
-    def _score_again() -> None:
-        if file := source.get():
-            score.cancel()
-            with suppress(InputError):  # `scored` shows it
-                score(result(), file, samples.get(), input.new_target().strip())
+    outcome: Callable[[], Any] = in_background(_score, to_score)
+
+    def file_name(ending: str) -> Callable[[], str]:
+        return lambda: (
+            ((shown := job()) and shown.file_name(ending, outcome().read.source)) or ending
+        )
 
     @render.ui
     def scored() -> TagChild:
-        if source.get() is None:
+        if "source" not in form.files():
             return None
         positive = result().positive
-        if score.status() != "success":
+        if (found := outcome()) is None:
             return tags.p("Reading the new samples…")
-        if isinstance(outcome := score.result(), str):
-            return problem(outcome)
-        return TagList(
-            tags.div(*map(tags.p, outcome.findings), class_="answer"),
-            cautions(outcome.notes),
-            ui.download_button("predictions", "Download predictions (CSV)"),
-            hint(
-                f"The probability is that of {positive or 'the predicted class'}, were the classes "
-                f"equally common. Up to {_MOST_ROWS} samples are shown here."
-            ),
-            table(outcome.predictions.head(_MOST_ROWS).round(3)),
-        )
+        shown = None if found.predictions is None else _view(found, found.predictions, positive)
+        return TagList(form.outcome(found.read), shown)
 
-    @render.download_button(filename="predictions.csv")
+    @render.download_button(filename=file_name("predictions.csv"))
     def predictions() -> Iterator[bytes]:
-        if isinstance(outcome := score.result(), _Scored):
-            yield csv_bytes(outcome.predictions)
+        yield csv_bytes(outcome().predictions)
+
+    @render.download_button(filename=file_name("validation.zip"))
+    async def validation() -> AsyncIterator[bytes]:
+        with tempfile.TemporaryDirectory() as folder:
+            export = Path(folder, "export.zip")
+            await asyncio.to_thread(metabo_r.write_report, outcome().validation, export)
+            yield export.read_bytes()

@@ -63,7 +63,7 @@ def _job_view(job: Job) -> Tag:
         body = TagList(tags.p(_STOPPED[job.state], class_="warning"), again)
     return tags.div(
         tags.div(tags.h2(f"{job.title}: {job.source}"), *buttons, class_="heading"),
-        hint("To come back later, bookmark this page or keep the job id: ", tags.code(job.id)),
+        hint(f"Started {job.started}. Job ", tags.code(job.id)),
         body,
         data_state=job.state,
     )
@@ -127,7 +127,7 @@ def results_server(input: Inputs, jobs: JobList, store: Jobs) -> Callable[[], Re
     @render.ui
     def job() -> Tag:
         if jobs.shown() is None:
-            return tags.p("Results appear here once you run an analysis, or open an earlier job.")
+            return tags.p("Results appear here once you run an analysis, or open one of your jobs.")
         return _job_view(shown())
 
     @render.ui
@@ -155,7 +155,7 @@ def results_server(input: Inputs, jobs: JobList, store: Jobs) -> Callable[[], Re
 
     @reactive.effect
     @reactive.event(input.evaluate)
-    def _evaluate() -> None:
+    async def _evaluate() -> None:
         with showing_problems():
             part, rank = search(), int(input.ranked())
             members = panel_members(part.panels["panel"][rank], set(part.features["feature"]))
@@ -163,7 +163,7 @@ def results_server(input: Inputs, jobs: JobList, store: Jobs) -> Callable[[], Re
             plan = replace(
                 shown(), title=f"Panel {rank + 1}", function="select_panel", options=options
             )
-            jobs.start(plan, store.data(shown()))
+            await jobs.show(store.start(plan, store.data(shown())))
             ui.update_navset("view", "Report")
 
     @reactive.effect
@@ -174,14 +174,15 @@ def results_server(input: Inputs, jobs: JobList, store: Jobs) -> Callable[[], Re
 
     @reactive.effect
     @reactive.event(input.again)
-    def _run_again() -> None:
+    async def _run_again() -> None:
         with showing_problems():
-            jobs.start(shown(), store.data(shown()))
+            await jobs.show(store.start(shown(), store.data(shown())))
 
     @reactive.effect
     @reactive.event(input.delete)
-    def _delete() -> None:
+    async def _delete() -> None:
         with showing_problems():
-            jobs.delete(shown())
+            store.delete(shown())
+        await jobs.refresh()
 
     return result

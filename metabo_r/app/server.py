@@ -20,7 +20,7 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from metabo_r.app.data_step import data_page, data_server
-from metabo_r.app.guard import FRAMED_BY_APP, guarded
+from metabo_r.app.guard import FRAMED_BY_APP, Access, guarded
 from metabo_r.app.job_list import JobList
 from metabo_r.app.jobs import Job, Jobs
 from metabo_r.app.new_samples import new_samples_server
@@ -42,7 +42,7 @@ def _page() -> Tag:
         tags.script(src="assets/app.js", defer=True),
     )
     stopped = tags.p(
-        "The app has stopped. Start it again and reload this page: finished jobs are kept.",
+        "The app has stopped. Start it again and open its new address: your jobs are kept.",
         id="stopped",
         class_="problem",
         hidden=True,
@@ -55,6 +55,7 @@ def _page() -> Tag:
         title="metabo_r",
         header=tags.div(head, ui.busy_indicators.use(spinners=False, pulse=False), stopped),
         lang="en",
+        navbar_options=ui.navbar_options(collapsible=False),
     )
 
 
@@ -67,11 +68,12 @@ def _job_file(store: Jobs, job: Job, name: str) -> Path:
         return write_with_data(store.result(job), path, store.data(job), job.reading)
 
 
-def _application(store: Jobs, uploads: Uploads) -> ASGIApp:
+def _application(store: Jobs, uploads: Uploads, access: Access) -> ASGIApp:
     def serve_session(input: Inputs, output: Outputs, session: Session) -> None:
         jobs = JobList(input, session, store)
-        run_server(input, data_server(input, session, uploads), jobs.start)
-        new_samples_server(input, session, uploads, results_server(input, jobs, store))
+        run_server(input, data_server(input, output, session, uploads), jobs, store)
+        result = results_server(input, jobs, store)
+        new_samples_server(input, output, session, uploads, jobs.shown, result)
 
         for button in (input.to_run, input.back):
 
@@ -88,7 +90,7 @@ def _application(store: Jobs, uploads: Uploads) -> ASGIApp:
                 raise InputError("This job has no such file.")
             if name == "view":
                 return FileResponse(_job_file(store, job, _REPORT), headers=FRAMED_BY_APP)
-            return FileResponse(_job_file(store, job, name), filename=f"metabo_r_{name}")
+            return FileResponse(_job_file(store, job, name), filename=job.file_name(name))
         except InputError as error:
             return PlainTextResponse(str(error), 404, FRAMED_BY_APP if name == "view" else None)
 
@@ -99,7 +101,7 @@ def _application(store: Jobs, uploads: Uploads) -> ASGIApp:
         Route("/jobs/{id}/{name}", send_job_file),
         Mount("/", shiny),
     ]
-    return guarded(Starlette(routes=routes), cast(RenderedHTML, shiny.ui)["html"])
+    return guarded(Starlette(routes=routes), cast(RenderedHTML, shiny.ui)["html"], access)
 
 
 @cache
@@ -109,14 +111,14 @@ def _event_loop() -> asyncio.AbstractEventLoop:
 
 
 @contextmanager
-def serving(listener: socket.socket, store: Jobs) -> Iterator[threading.Thread]:
+def serving(listener: socket.socket, store: Jobs, access: Access) -> Iterator[threading.Thread]:
     """Serve from a thread, which leaves the caller's signals and event loop alone."""
     with (
         tempfile.TemporaryDirectory(prefix="metabo_r-", ignore_cleanup_errors=True) as folder,
         single_threaded_blas(),  # or a job that ends would lift the limit under another
     ):
         config = uvicorn.Config(
-            _application(store, Uploads(Path(folder))),
+            _application(store, Uploads(Path(folder)), access),
             lifespan="off",
             log_config=None,
             proxy_headers=False,

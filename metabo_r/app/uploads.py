@@ -18,6 +18,7 @@ TOO_LARGE = f"An upload can have up to {LIMIT}. Read a larger file from R or Pyt
 class Upload:
     path: Path
     name: str
+    parts: tuple["Upload", ...] = ()  # the files that were chosen together, of which this is a zip
 
 
 def with_given_names(text: str, *uploads: Upload | None) -> str:
@@ -65,8 +66,7 @@ class Uploads:
         with zipfile.ZipFile(path, "w") as archive:
             for part in parts:
                 archive.write(part.path, re.sub(r"[/\\]", "_", part.name))
-                part.path.unlink()
-        return Upload(path, f"{parts[0].name} and {len(parts) - 1} more")
+        return Upload(path, f"{parts[0].name} and {len(parts) - 1} more", tuple(parts))
 
     def of_text(self, text: str, name: str) -> Upload:
         path = self._new_path()

@@ -1,8 +1,10 @@
 """Pieces that the steps share. Tags escape their text, so users' names stay text."""
 
-import re
-from collections.abc import Iterable, Iterator
+import asyncio
+from base64 import b64encode
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 import pandas as pd
 from htmltools import Tag, TagChild, TagList, tags
@@ -11,10 +13,7 @@ from shiny import Inputs, Session, reactive, ui
 from metabo_r.app.uploads import MOST_BYTES, TOO_LARGE, Upload, Uploads
 from metabo_r.core.errors import InputError
 
-
-def label(text: str, option: str) -> TagList:
-    """With the library's name of the option, which its messages use."""
-    return TagList(text, " ", tags.code(f"{option}="))
+T = TypeVar("T")
 
 
 def hint(*text: TagChild) -> Tag:
@@ -22,15 +21,36 @@ def hint(*text: TagChild) -> Tag:
 
 
 def problem(message: str) -> Tag:
-    names_option = re.search(r"\w=", message)
-    return tags.div(
-        tags.p(message),
-        hint("A name that ends in = means the field that has this name in grey.")
-        if names_option
-        else None,
-        class_="problem",
-        role="alert",
-    )
+    return tags.p(message, class_="problem", role="alert")
+
+
+def image(description: str, svg: bytes) -> Tag:
+    return tags.img(src=f"data:image/svg+xml;base64,{b64encode(svg).decode()}", alt=description)
+
+
+def in_background(
+    work: Callable[..., T], arguments: Callable[[], tuple[Any, ...] | None]
+) -> Callable[[], T | None]:
+    """A reactive function that gives ``work(*arguments())``, and None until that is current."""
+    wanted, latest = reactive.calc(arguments), [object()]
+
+    @reactive.extended_task
+    async def task(given: tuple[Any, ...]) -> tuple[Any, T | None]:
+        # Calls queue, and those that are out of date by their turn are skipped.
+        return given, await asyncio.to_thread(work, *given) if given is latest[0] else None
+
+    @reactive.effect
+    def _start() -> None:
+        latest[0] = given = wanted()
+        if given is not None:
+            task(given)
+
+    @reactive.calc
+    def outcome() -> T | None:
+        given, value = task.result() if task.status() == "success" else (None, None)
+        return value if given is wanted() else None
+
+    return outcome
 
 
 @contextmanager
@@ -84,6 +104,7 @@ class FileSlot:
     def __init__(self, name: str, input: Inputs, session: Session, uploads: Uploads) -> None:
         self._name, self._session = name, session
         self.get: reactive.Value[Upload | None] = reactive.value(None)
+        self.before_change: Callable[[], Awaitable[None]] | None = None
         self._held: Upload | None = None
         session.on_ended(self._delete)
 
@@ -94,6 +115,8 @@ class FileSlot:
             await self.put(uploads.claim(files) if files else None)
 
     async def put(self, upload: Upload | None) -> None:
+        if self.before_change:
+            await self.before_change()
         self._delete()
         self.get.set(upload)
         self._held = upload
@@ -101,6 +124,6 @@ class FileSlot:
         await self._session.send_custom_message("file", shown)
 
     def _delete(self) -> None:
-        if self._held:
+        for upload in (self._held, *self._held.parts) if self._held else ():
             with suppress(OSError):  # Windows keeps a file that is being read, until the app stops
-                self._held.path.unlink()
+                upload.path.unlink()

@@ -1,19 +1,24 @@
 """The app as people use it, in headless Chromium."""
 
 import json
+import os
 import re
 import signal
+import subprocess
 import time
 import zipfile
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import metabo_r
-from metabo_r.app.uploads import MOST_BYTES, Uploads
+from metabo_r.app.uploads import Uploads
 from metabo_r.report.settings import Settings
 
+PHONE = 390
 SMALL = {"repeats": 20, "splits": 3, "permutations": 99, "seed": 7, "jobs": 1, "progress": False}
 
 
@@ -57,14 +62,11 @@ def test_cachexia_gives_the_panel_of_the_library(visit, address, real_data, tmp_
         expect(user.report.locator("#answer")).to_contain_text(finding)
 
     user.go("New samples")
+    file = tmp_path / "new.csv"
+    (data.x.head(9) * 1.01).add_prefix("new ", axis=0).to_csv(file, index_label="sample")
     user.page.set_input_files("#new_source", file)
     scored = pd.read_csv(user.download("Download predictions"))
     pd.testing.assert_frame_equal(scored, metabo_r.predict(third, file))
-    user.enter(target="Muscle loss")
-    user.field("target").press("Enter")
-    checked = metabo_r.validate_panel(third, file, target="Muscle loss")
-    for line in (checked.findings()[0], checked.notes[0]):
-        expect(user.page.locator("#scored")).to_contain_text(line)
 
 
 def test_uploads_go_with_their_tab(visit, address, study_file, monkeypatch):
@@ -103,8 +105,7 @@ def test_jobs_open_again_after_a_reload_and_a_restart(visit, command, study_file
     expect(user.page.locator("#job")).to_contain_text("the app stopped before it finished")
     user.press("Run it again")
     again = user.job("running")
-    user.page.get_by_label("Open an earlier job").fill(finished)
-    user.press("Open")
+    user.page.locator(f"#job_list a[href='#{finished}']").click()
     assert user.job("finished") == finished
     assert user.report.locator("#answer").inner_text() == answer
 
@@ -115,60 +116,136 @@ def test_jobs_open_again_after_a_reload_and_a_restart(visit, command, study_file
     )
 
 
-def test_two_sessions_see_and_cancel_only_their_own_jobs(visit, address, study_file):
-    first, second = visit(address), visit(address)
-    first.upload(study_file)
-    slow = first.start_long_job()
-    second.press("Try the example")
-    second.find_panel()
-    quick = second.job("finished")
-    assert first.job("running") == slow
-    for user, own, other in ((first, slow, quick), (second, quick, slow)):
-        expect(user.page.locator("#job_list a")).to_have_attribute("href", f"#{own}")
-        assert other not in user.page.content()
+def test_every_tab_has_every_job_and_a_waiting_one_can_run_again(
+    visit, serve, study_file, tmp_path
+):
+    with serve(tmp_path) as address:
+        first = visit(address)
+        first.upload(study_file)
+        running = [first.start_long_job()]
+        for count in (2, 3):
+            first.go("Analyse")
+            first.page.locator("#run_forest").dblclick(delay=40)
+            expect(first.page.locator("#job_list a")).to_have_count(count)
+            running.append(first.job("running"))
+        expect(first.page.locator("#progress")).to_contain_text("Waiting for an earlier job")
+        first.press("Cancel")
+        waiting = first.job("cancelled")
+        first.press("Run it again")
+        assert first.job("running") not in running
+        assert len(list(tmp_path.glob("jobs/*"))) == 4
 
-    first.press("Cancel")
-    expect(first.page.locator("#job")).to_contain_text("This job was cancelled.", timeout=15_000)
+        second = visit(address, PHONE)
+        second.go("Results")
+        second.page.locator(f"#job_list a[href='#{waiting}']").click()
+        assert second.job("cancelled") == waiting
+        first.page.goto(f"{address}#{waiting}")
+        first.job("cancelled")
+        first.page.once("dialog", lambda question: question.accept())
+        first.press("Delete")
+        expect(second.page.locator("#job_list a")).to_have_count(3)
+        expect(second.page.locator("#job")).to_contain_text("Results appear here")
+        first.page.goto(f"{address}#{waiting}")
+        expect(first.page.locator(".shiny-notification").last).to_contain_text(
+            "no job with this id"
+        )
 
-    first.page.once("dialog", lambda question: question.accept())
-    first.press("Delete")
-    expect(first.page.locator("#job_list")).to_have_text("None yet.")
-    first.page.goto(f"{address}#{slow}")
-    expect(first.page.locator(".shiny-notification")).to_contain_text("no job with this id")
 
-
-def test_bad_input_gives_the_library_message_and_loses_nothing(visit, address, study, tmp_path):
-    table = study.x.assign(Group=study.y, Sex=["f", "m"] * 15)
-    good, broken, huge = (tmp_path / f"{name}.csv" for name in ("good", "broken", "huge"))
-    table.to_csv(good, index_label="sample")
-    broken.write_text(good.read_text().replace(str(study.x.iloc[3, 4]), "oops"))
-    with huge.open("wb") as file:
-        file.truncate(MOST_BYTES + 1)
-
-    def message(function, *arguments, **options):
-        with pytest.raises(metabo_r.InputError) as refused:
-            function(*arguments, **options)
-        return str(refused.value)
-
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_removes_the_uploads_and_the_console_stays_quiet(
+    visit, command, study_file, tmp_path, ending
+):
+    temporary = {"env": os.environ | {"TMPDIR": str(tmp_path)}, "stderr": subprocess.PIPE}
+    process, address = command("--folder", tmp_path, "--no-browser", **temporary)
     user = visit(address)
-    shown = user.page.locator(".problem:visible > p:first-child")
-    user.page.set_input_files("#source", good)
-    expect(shown).to_have_text(message(metabo_r.read_dataset, good))
-    user.field("target").select_option("Group")
-    user.field("positive").select_option("control")
-    user.page.set_input_files("#source", broken)
-    expect(shown).to_have_text(message(metabo_r.read_dataset, broken, target="Group"))
-    user.upload(good)
-    expect(user.page.locator("#how_read")).to_contain_text("control (15, positive)")
-    user.page.set_input_files("#source", huge)
-    expect(user.page.locator(".file-field .problem:visible")).to_contain_text("up to 500 MB")
+    for _ in range(3):  # each before the last has been read
+        user.page.set_input_files("#source", study_file)
+    expect(user.page.locator("#to_run")).to_be_visible()
+    assert list(tmp_path.glob("metabo_r-*/upload-*"))
+    process.send_signal(ending)
+    assert process.wait(20) == -ending
+    assert not list(tmp_path.glob("metabo_r-*"))
+    assert process.stderr.read() == ""
 
-    user.find_panel(repeats=0)
-    expect(shown).to_have_text(message(metabo_r.select_panel, study, repeats=0))
-    user.press("Back to the settings")
-    expect(user.page.locator("#panel_splits")).to_be_visible()
+
+def test_settings_are_checked_first_kept_and_used_by_everything(
+    visit, address, study, study_file, tmp_path
+):
+    user = visit(address, PHONE)
+    user.upload(study_file)
+    user.press("Next: analyse")
+    user.go("1. Preparation")
+    user.enter(impute="median", log="False", protocol="published")
+    user.enter(protocol="")
+    user.go("3. Wrapper")
+    user.enter(repeats=0, max_size=1)
+    user.go("4. Final classification")
+    user.enter(splits=3, permutations=39, specificity=0.8)
+    jobs = user.page.locator("#job_list a").count()
+    user.press("Find the panel")
+    with pytest.raises(metabo_r.InputError) as refused:
+        metabo_r.select_panel(study, repeats=0)
+    expect(user.page.locator("#refusal")).to_have_text(str(refused.value))
+    assert user.page.locator("#job_list a").count() == jobs
+
+    user.go("Everything at once")
+    user.page.get_by_text("Settings", exact=True).click()
     expect(user.field("splits")).to_have_value("3")
-    expect(user.page.locator("#study")).to_have_text("Comparing 'case', 'control' in good.csv")
+    user.enter(repeats=10)
+    user.page.get_by_role("checkbox", name="panel", exact=True).check()
+    user.press("Run everything")
+    user.job("finished")
+    settings = unpacked(user, tmp_path).panel.settings
+    assert (settings["max_size"], settings["repeats"], settings["specificity"]) == (1, 10, 0.8)
+    assert (settings["preparation"]["impute"], settings["preparation"]["log"]) == ("median", False)
+    for width in (PHONE, 850):
+        user.page.set_viewport_size({"width": width, "height": 800})
+        assert user.page.locator("#job h2").bounding_box()["height"] < 60
+        assert user.page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_app_from_r_works_behind_a_proxy_and_validates(
+    with_r, visit, proxied, tmp_path, monkeypatch
+):
+    both = metabo_r.simulate_dataset(subjects=25, features=20, effect=2.5, ions=1, seed=1)
+    known = np.arange(50) % 25 < 15
+    table, metadata, new = (tmp_path / f"{name}.csv" for name in ("table", "metadata", "new"))
+    both.x[known].to_csv(table, index_label="sample")
+    both.y[known].rename("Group").to_csv(metadata, index_label="sample")
+    later = both.x[~known].assign(Group=both.y, Lactate=[*range(31, 50), "haemolysed"])
+    later.to_csv(new, index_label="sample")
+    script = """options(browser = function(url) cat("open", url, "\\n", file = stderr()))
+        metabor::run_app(folder = ".", jobs = 1)"""
+    on_server = os.environ | {"RSTUDIO_PROGRAM_MODE": "server"}
+    with subprocess.Popen(
+        ["Rscript", "-e", script], cwd=tmp_path, env=on_server, stderr=subprocess.PIPE, text=True
+    ) as r:
+        try:
+            opened = next(line.split()[1] for line in r.stderr if line.startswith("open "))
+            user = visit(proxied(opened))
+            user.upload([metadata, table])
+            user.find_panel()
+            user.job("finished")
+            expect(user.report.locator("header")).to_contain_text("table.csv")
+            panel = unpacked(user, tmp_path / "export")
+            user.go("New samples")
+            user.page.set_input_files("#new_source", new)
+            user.answer("#scored", exclude="Lactate")
+            user.enter(target="Group")
+            checked = metabo_r.validate_panel(panel, metabo_r.read_dataset(new, exclude="Lactate"))
+            expect(user.page.locator("#scored")).to_contain_text(checked.findings()[0])
+            expect(user.page.get_by_role("cell", name="auc", exact=True)).to_be_visible()
+            expect(user.page.get_by_alt_text("ROC curve")).to_be_visible()
+            with zipfile.ZipFile(user.download("Download the validation")) as archive:
+                metrics = pd.read_csv(archive.open("tables/validation_metrics.csv"))
+        finally:
+            r.terminate()
+    pd.testing.assert_frame_equal(metrics, checked.metrics)
+    assert [name.split("_")[0] for name in user.downloaded] == ["table", "new"]
+    monkeypatch.chdir(tmp_path / "export")
+    plan = Settings.read(Path("settings.json"))
+    for file in (table, None):
+        assert plan.run(plan.data(file), jobs=1, progress=False).score == panel.score
 
 
 def test_everything_at_once_keeps_names_as_text_and_notifies(visit, address, study, tmp_path):
@@ -183,7 +260,7 @@ def test_everything_at_once_keeps_names_as_text_and_notifies(visit, address, stu
                                       constructor(text) { window.notified = text; } };
     }""")
     user.upload({"name": f"../{tag}.csv", "mimeType": "text/csv", "buffer": text.encode()})
-    user.field("positive").select_option(f"{tag} control")
+    user.enter(positive=f"{tag} control")
     expect(user.page.locator("#how_read")).to_contain_text(f"{tag} control (15, positive)")
     user.press("Next: analyse")
     user.page.get_by_text("Settings", exact=True).click()

@@ -1,49 +1,37 @@
-"""Only the app's own page, in its owner's browser, may use it."""
+"""Only who has the app's address may use it, and only from its own page."""
 
 import http.client
-import os
 import socket
-import sys
 from urllib.parse import urlsplit
 
-import pytest
 import requests
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from metabo_r.app import guard
 from metabo_r.app.uploads import MOST_BYTES
 
 
-def websocket_status(address, host, origin):
+def websocket_status(address):
     with socket.create_connection(("127.0.0.1", urlsplit(address).port)) as connection:
         try:
-            with connect(f"ws://{host}/websocket/", sock=connection, origin=origin):
+            with connect(f"{address.replace('http', 'ws')}websocket/", sock=connection):
                 return 101
         except InvalidStatus as refused:
             return refused.response.status_code
 
 
-def test_other_hosts_and_origins_are_refused(address):
-    own, port = urlsplit(address).netloc, urlsplit(address).port
-    for host, origin, allowed in [
-        (own, f"http://{own}", True),
-        ("localhost:9", "http://localhost:9", True),  # through an SSH tunnel
-        (f"rebound.invalid:{port}", f"http://rebound.invalid:{port}", False),
-        ("localhost.invalid", "http://localhost.invalid", False),
-        (own, "http://127.0.0.1:9", False),
-        (own, "null", False),
-    ]:
-        headers = {"Host": host, "Origin": origin}
+def test_nothing_answers_without_the_token(address):
+    root, token = address.rstrip("/").rsplit("/", 1)
+    for path in (f"/{token}/", f"/p/8642/{token}/", "/", f"/{token[:-1]}/", f"/{'0' * 32}/", "/é/"):
         statuses = (
-            requests.get(address, headers=headers).status_code,
-            requests.post(f"{address}upload", b"a", headers=headers).status_code,
-            websocket_status(address, host, origin),
+            requests.get(f"{root}{path}").status_code,
+            requests.get(f"{root}{path}assets/app.js").status_code,
+            requests.post(f"{root}{path}upload", b"a").status_code,
+            websocket_status(f"{root}{path}"),
         )
-        assert statuses == ((200, 200, 101) if allowed else (403, 403, 403)), headers
-    assert requests.post(f"{address}upload", b"a").status_code == 403
-    assert websocket_status(address, own, None) == 403
-    assert requests.get(address, headers={"Host": f"rebound.invalid:{port}"}).status_code == 403
+        assert statuses == ((200, 200, 200, 101) if token in path else (403,) * 4), path
+    assert requests.get(f"{root}/{token}").url == address
+    assert token not in requests.get(root).text
 
 
 def test_another_page_in_the_browser_cannot_use_or_frame_it(browser, address, repositories):
@@ -75,19 +63,9 @@ def test_another_page_in_the_browser_cannot_use_or_frame_it(browser, address, re
         assert page.frames[1].locator("#source").count() == 0
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says who owns a connection")
-def test_other_users_are_refused(address, monkeypatch):
-    port = urlsplit(address).port
-    with socket.create_connection(("127.0.0.1", port)) as connection:
-        assert guard.connection_owner(connection.getsockname()[1], port) == os.getuid()
-    monkeypatch.setattr(guard, "connection_owner", lambda *_: os.getuid() + 1)
-    assert "another user" in requests.get(address).text
-    assert websocket_status(address, f"127.0.0.1:{port}", address.rstrip("/")) == 403
-
-
 def test_an_upload_past_the_limit_is_refused_before_it_is_sent(address):
     for size in ({"Content-Length": str(MOST_BYTES + 1)}, {"Transfer-Encoding": "chunked"}):
         connection = http.client.HTTPConnection(urlsplit(address).netloc)
-        connection.request("POST", "/upload", headers=size | {"Origin": address.rstrip("/")})
+        connection.request("POST", f"{urlsplit(address).path}upload", headers=size)
         assert connection.getresponse().status == 413
         connection.close()

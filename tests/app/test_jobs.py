@@ -35,6 +35,7 @@ def test_a_job_waits_its_turn_and_can_be_cancelled_meanwhile(store, study):
     assert store.progress(third)[0].startswith("Waiting")
     store.cancel(third)
     assert store.get(third.id).state == "cancelled"
+    assert store.data(third).x.equals(study.x)
     assert Jobs(store.folder, 1).get(first.id).state == "running"  # seen from another app
     with pytest.raises(metabo_r.InputError, match="Cancel it first"):
         store.delete(first)

@@ -43,7 +43,7 @@ def test_it_opens_the_browser_on_a_free_loopback_port_and_stops(monkeypatch, tmp
 
     def open_and_interrupt(address):
         try:
-            seen[address] = requests.get(address).status_code
+            seen[address] = [requests.get(address).status_code for _ in range(2)]
         finally:
             _thread.interrupt_main()
 
@@ -52,7 +52,7 @@ def test_it_opens_the_browser_on_a_free_loopback_port_and_stops(monkeypatch, tmp
     with socket.create_server(("127.0.0.1", 0)) as taken:
         monkeypatch.setattr(launch, "_USUAL_PORT", taken.getsockname()[1])
         metabo_r.run_app()
-    assert list(seen.values()) == [200]
+    assert list(seen.values()) == [[200, 403]]  # others can see a browser's command line
     assert (tmp_path / "jobs").is_dir()
     with launch._listen(None) as listener:
         assert listener.getsockname()[0] == "127.0.0.1"

@@ -43,11 +43,8 @@ def test_formats_read_as_from_disk(real_data, tmp_path, source, samples, target,
         for role, path in paths.items()
     }
     assert direct.y.name in preview(files, {}).offers["target"]
-    found = preview(
-        files, {"target": direct.y.name, "classes": classes, "batch": "of an earlier file"}
-    )
+    found = preview(files, {"target": direct.y.name} | ({"classes": classes} if classes else {}))
     assert found.problem == ""
-    assert "batch" not in found.reading
     pd.testing.assert_frame_equal(found.data.x, direct.x)
     pd.testing.assert_series_equal(found.data.y, direct.y)
     assert "upload-" not in repr(found.data)
@@ -77,7 +74,10 @@ def test_names_never_become_paths(tmp_path):
     folder.mkdir()
     one = upload(folder, {"../one.csv": b"\0\1"})
     several = upload(folder, {"../two.csv": b"a", str(tmp_path / "three.csv"): b"b"})
-    assert set(tmp_path.rglob("*")) == {folder, one.path, several.path}
+    assert set(tmp_path.rglob("*")) == {
+        folder,
+        *(own.path for own in (one, several, *several.parts)),
+    }
     assert preview({"source": one}, {}).problem.startswith("../one.csv is not a text table")
     with pytest.raises(KeyError):
         Uploads(folder).claim([{"ticket": str(one.path), "name": "not uploaded here"}])

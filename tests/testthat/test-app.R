@@ -20,7 +20,7 @@ test_that("the app serves until Ctrl-C, twice over, and the session survives", {
       session$poll_io(1000)
       shown <- paste0(shown, session$read_output())
     }
-    address <- regmatches(shown, regexpr("http://127.0.0.1:[0-9]+/", shown))
+    address <- regmatches(shown, regexpr("http://127.0.0.1:[0-9]+/[0-9a-f]+/", shown))
     expect_match(readLines(address, warn = FALSE), "Table of measurements", all = FALSE)
     expect_true(session$interrupt())
   }

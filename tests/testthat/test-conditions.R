@@ -38,7 +38,9 @@ test_that("messages use R's words, and a library's own warnings stay in Python",
   expect_error(read_dataset("a.csv", target = TRUE), "FALSE, got TRUE", class = "metabor_error")
   noisy <- reticulate::py_eval("lambda *_: __import__('numpy').float64(0) / 0")
   expect_no_warning(screen_features(made$data, progress = noisy))
-  expect_no_warning(save_figure(made$analysis, withr::local_tempfile(fileext = ".svg")))
+  analysis <- made$analysis
+  strictly <- reticulate::import("warnings")$catch_warnings(action = "error")
+  expect_no_error(with(strictly, to_python(analysis)))
 })
 
 test_that("Python's warnings are R warnings, every time", {

@@ -39,22 +39,64 @@ Shiny.addCustomMessageHandler("file", ({ field, name }) => {
   holder.querySelector(".remove").hidden = !name;
 });
 
-// The tab, not the server, remembers which jobs are its own.
-function recall() {
-  const ids = JSON.parse(sessionStorage.getItem("jobs") ?? "[]");
-  tell("remembered", { ids, shown: location.hash.slice(1) });
+// An option that is in several steps has one value. All settings are sent at each change.
+function sendSettings(changed) {
+  const settings = {};
+  for (const box of document.querySelectorAll("#steps [data-option]")) {
+    const [name, ticked] = [box.dataset.option, box.type === "checkbox"];
+    if (changed?.dataset.option === name) {
+      if (!ticked) box.value = changed.value;
+      else if (box.value === changed.value) box.checked = changed.checked;
+    }
+    if (!ticked) settings[name] = box.value.trim();
+    else if (box.checked) settings[name] = [...new Set([...(settings[name] ?? []), box.value])];
+  }
+  tell("settings", settings);
 }
-$(document).on("shiny:sessioninitialized", recall);
-window.addEventListener("hashchange", recall);
-Shiny.addCustomMessageHandler("remember", ({ ids, shown }) => {
-  sessionStorage.setItem("jobs", JSON.stringify(ids));
-  history.replaceState(null, "", shown ? `#${shown}` : location.pathname);
+
+const formOf = (element) => element.closest("[data-form]")?.dataset.form;
+document.addEventListener("change", ({ target: box }) => {
+  if (!box.dataset.option) return;
+  if (formOf(box)) tell(formOf(box), { name: box.dataset.option, value: box.value });
+  else sendSettings(box);
 });
+// One option can be on the page twice, so a list gets its id only when it is needed.
+let lists = 0;
+document.addEventListener("focusin", ({ target: box }) => {
+  const list = box.nextElementSibling;
+  if (list?.tagName === "DATALIST") box.setAttribute("list", (list.id ||= `list-${lists++}`));
+});
+
+const openJob = () => location.hash && tell("wanted_job", location.hash.slice(1));
+window.addEventListener("hashchange", openJob);
+$(document).on("shiny:sessioninitialized", () => {
+  sendSettings();
+  openJob();
+});
+Shiny.addCustomMessageHandler("shown", ({ id }) => {
+  history.replaceState(null, "", id ? `#${id}` : location.pathname);
+});
+
+// The second click of a double click starts nothing, and does not land on the page that follows.
+let startedJob = false;
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail <= 1) startedJob = Boolean(event.target.closest(".starts-job"));
+    else if (startedJob) {
+      event.stopPropagation();
+      event.preventDefault();
+    }
+  },
+  true,
+);
 
 document.addEventListener("click", ({ target }) => {
   if (target.closest(".starts-job") && window.Notification?.permission === "default") {
     Notification.requestPermission();
   }
+  const { remove: name, value } = target.dataset;
+  if (name) tell(formOf(target), { name, value, remove: true });
   const question = "Delete this job, with its result and its copy of the data?";
   if (target.closest(".deletes-job") && confirm(question)) tell("delete", true);
 });

@@ -43,7 +43,7 @@ _CONFIG = {
         "labelLimit": 0,
         "titleFontSize": 11,
         "columnPadding": 16,
-        "layout": {"bottom": {"direction": "vertical"}},
+        "layout": {"expr": "{direction: 'vertical'}"},
     },
     "title": {
         "anchor": "start",
