@@ -17,12 +17,20 @@
 #'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
 #'   scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
 #'   to add them to the names in that list instead.
+#' @param engine `"fast"` fits and tunes the models with our own kernels. `"reference"` uses
+#'   scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
 #' @param trials Settings that the Bayesian search tries, per model and split.
 #' @param trees Trees per forest.
 #' @param permutations Label shuffles, each with a new forest. The other permutation tests take
 #'   their own default number of shuffles, or `permutations` if that is fewer.
 #' @param repeats Resamples for the wrapper.
+#' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
+#'   at this prevalence.
+#' @param polarity `"positive"` or `"negative"`. By default it is the forest's, or comes from the
+#'   annotations or names.
+#' @param test An independent data set, matched by feature name; or the name of a batch of `data`,
+#'   which is then kept out of everything else.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
 #' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
 #'   from R's generator, so [set.seed()] holds.
@@ -35,8 +43,9 @@
 #'   `univariate_score`, `multivariate_score` and the best `feature`. Quote that `verdict`: it is
 #'   `"none"` unless the pair holds at a false discovery rate of 5%.
 #' @export
-analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, splits = 8,
-                    trials = 50, trees = 1000, permutations = 2000, repeats = 1000,
+analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, engine = "fast",
+                    splits = 8, trials = 50, trees = 1000, permutations = 2000, repeats = 1000,
+                    specificity = 0.9, prevalence = NULL, polarity = NULL, test = NULL,
                     preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
   mirror("analyze")
 }
@@ -78,6 +87,36 @@ as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = N
   mirror("as_dataset")
 }
 
+#' Report how well each feature and injection was measured
+#'
+#' @description
+#' Nothing is dropped or changed.
+#'
+#' It needs no classes and no QC injections, and its `notes` say what it then cannot know. Zeros
+#' count as not detected. RSDs and rates are fractions, so 0.3 is 30%.
+#'
+#' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
+#' @returns A [result][metabor_result]. `judgement`: one sentence. `grade`: `"good"` if 80% of the
+#'   features have an RSD of 30% or less, `"fair"` if half do, else `"poor"`; without QCs,
+#'   `"unknown"`. `needs_attention`: the grade is fair or poor, or over a tenth of the features have
+#'   drift or a batch effect. `features`, per `feature`: the `rsd` and `robust_rsd` in all QCs, the
+#'   `screened_rsd` without outlying and conditioning ones, and the `rsd_before` any correction; the
+#'   `d_ratio` and `robust_d_ratio` of QC to sample spread; the `blank_ratio`; the `detection_rate`
+#'   and `qc_detection_rate`; and the shares of variance that are `drift` and `batch_effect`, with
+#'   `drift_q_value` and `batch_q_value`. `samples`, per `sample`: its `class`, `batch`, `order` and
+#'   `position` in the run; its `total_signal`; its `signal`, the median fold over the median
+#'   sample, which measures dilution, and `signal_before` any correction; the share `missing`; its
+#'   `score_distance` and `orthogonal_distance`, for which 1 is the limit; and `outlier`.
+#'   `controls`: the like for QCs and blanks, with their `kind` and the `use` of each QC. `pca`: the
+#'   scores `PC1` to `PC5` of samples and QCs. `components`: the share of `variance` of each
+#'   `component`. `corrected`: whether the values are; `correction` says how. `only_dilution`:
+#'   whether the outcome goes with dilution and with nothing else. `warnings`: what deserves
+#'   attention, in sentences.
+#' @export
+assess_quality <- function(data) {
+  mirror("assess_quality")
+}
+
 #' Run benchmark_models on every task that binary_tasks finds in the sources
 #'
 #' @description
@@ -95,9 +134,8 @@ as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = N
 #'   to add them to the names in that list instead. Add your own classifier to `models` to see how
 #'   it ranks. If it is not from an installed package, tasks are stored only if its class has a
 #'   `__version__`, which you change whenever you change its code.
-#' @param engine As in [benchmark_models()]. Add your own classifier to `models` to see how it
-#'   ranks. If it is not from an installed package, tasks are stored only if its class has a
-#'   `__version__`, which you change whenever you change its code.
+#' @param engine `"fast"` fits and tunes the models with our own kernels. `"reference"` uses
+#'   scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.
 #' @param protocol `"nested"` picks the feature and the model inside each training part.
 #'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
 #'   optimistic.
@@ -148,12 +186,16 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
 #'   scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
 #'   to add them to the names in that list instead.
+#' @param engine `"fast"` fits and tunes the models with our own kernels. `"reference"` uses
+#'   scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.
 #' @param protocol `"nested"` picks the feature and the model inside each training part.
 #'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
 #'   optimistic.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
 #' @param trials Settings that the Bayesian search tries, per model and split.
 #' @param permutations Label shuffles in the test for any signal.
+#' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
+#'   at this prevalence.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
 #' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
 #'   from R's generator, so [set.seed()] holds.
@@ -168,6 +210,7 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' * `univariate_score`, `univariate_interval`: Of the best single feature, chosen in training.
 #' * `multivariate_score`, `multivariate_interval`: Of the best model, tuned and chosen in training.
 #' * `difference`, `difference_interval`: Multivariate minus univariate.
+#' * `metrics`, `roc`: Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
 #' * `models`: Best first: `model`, `score`, `low`, `high`, `inner_score` (within training, and
 #'   optimistic) and `times_chosen`. The top score is the best of many, so it overstates.
 #' * `features`: As in [screen_features()].
@@ -175,7 +218,8 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' * `splits`: Per `split`: the chosen `feature`, and the chosen `model` with its `settings`.
 #' * `held_out`: Per `sample`: its `class`, and the `prediction` and `probability` of the champion
 #'   that did not train on it.
-#' * `batches`: Per `batch`: `samples`, and both scores with that batch left out of all training.
+#' * `batches`: Per `batch`: `samples`, both scores with that batch left out of all training, or the
+#'   `reason` why it cannot be scored.
 #' * `covariates`: How well the covariates predict alone and with the metabolites.
 #' * `rankings`: The leading features of each `model`: `feature`, `importance` (a share) and `rank`.
 #' * `consensus`: Every `feature` by its mean `importance` over models, with `models_in_top_10`.
@@ -187,9 +231,9 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' * `predictor`: The champion tuned on all samples, for [predict][predict.metabor_result] and
 #'   [validate_panel()].
 #' @export
-benchmark_models <- function(data, models = NULL, protocol = "nested", splits = 8, trials = 50,
-                             permutations = 499, preparation = NULL, seed = NULL, jobs = NULL,
-                             progress = TRUE) {
+benchmark_models <- function(data, models = NULL, engine = "fast", protocol = "nested", splits = 8,
+                             trials = 50, permutations = 499, specificity = 0.9, prevalence = NULL,
+                             preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
   mirror("benchmark_models")
 }
 
@@ -231,6 +275,29 @@ binary_tasks <- function(source, variables = NULL, min_samples = 10, progress = 
 #' @export
 check_design <- function(data) {
   mirror("check_design")
+}
+
+#' Remove drift and batch effects
+#'
+#' @description
+#' The corrected values never depend on the classes.
+#'
+#' Missing values and zeros stay as they are. QC injections that condition the instrument or are
+#' outlying are not fitted. Before a batch's first QC and after its last, the curve stays level.
+#'
+#' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
+#' @param method `"qc"` fits each feature's level and drift to the QC injections of each batch, as
+#'   smoothly as they call for. `"spline"` is the usual cubic smoothing spline through them.
+#'   `"correlated"` adds to `"qc"` what the other features of an injection tell of its technical
+#'   error, as SERRF does. `"batch"` centres each batch on its study samples, and `"trend"` also
+#'   removes their trend along the run; these two need no QCs. `"auto"` picks by the error in
+#'   held-out QCs, and leaves alone the features that it would make worse.
+#' @returns A [data set][metabor_dataset]. On the scale of the input. Its `correction` records what
+#'   was done to each feature. Each QC in `controls` was corrected by a fit that left it out, so
+#'   their RSDs are honest.
+#' @export
+correct_dataset <- function(data, method = "auto") {
+  mirror("correct_dataset")
 }
 
 #' Fetch a public study's metadata and matrices into the cache, unless they are there
@@ -275,6 +342,8 @@ figures <- function(result) {
 #' @param permutations Label shuffles, each with a new forest.
 #' @param test An independent data set, matched by feature name; or the name of a batch of `data`,
 #'   which is then kept out of everything else.
+#' @param polarity `"positive"` or `"negative"`. By default it is the forest's, or comes from the
+#'   annotations or names.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
 #' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
 #'   from R's generator, so [set.seed()] holds.
@@ -290,21 +359,23 @@ figures <- function(result) {
 #' * `null_quantiles`: `quantile` (0.9, 0.95, 0.99), `accuracy` and `margin` on shuffled labels.
 #' * `null`: `accuracy` and `margin` of every shuffle.
 #' * `features`: Most important first: `feature`, `importance` (the unscaled fall in accuracy),
-#'   `p_value` (against its own null), `q_value`, `significant` and `rank`.
+#'   `p_value` (against its own null), `q_value`, `significant` and `rank`. A feature that
+#'   preparation drops has no figures, and the reason in `dropped`.
 #' * `curve`: `accuracy` and `margin` with only the `features` (a count) admitted at each `p_value`.
 #'   By default they are admitted in training folds and scored on the others.
 #' * `samples`: Per `sample`: its `class`, out-of-bag `prediction` and `margin`.
-#' * `batches`: Per `batch`: `samples`, `accuracy` and `margin` with that batch left out.
+#' * `batches`: Per `batch`: `samples`, `accuracy` and `margin` with that batch left out, or the
+#'   `reason` why it cannot be scored.
 #' * `covariates`: How well the covariates predict alone and with the forest's votes.
 #' * `grade`, `grade_text`: `"no difference"`, `"weak"`, `"diffuse"` or `"interpretable"`, and the
 #'   sentence that gives its grounds.
-#' * `ions`, `grouped_share`: The ion groups among the top 30 signals, as in [group_ions()], and the
-#'   share that are in one.
+#' * `ions`, `grouped_share`: The ion groups among the top 40 signals, as [group_ions()] gives them,
+#'   and the share of the top 30 that are in one.
 #' * `profile`: What [group_ions()] needs to know of the top signals.
 #' @export
 forest_significance <- function(data, protocol = "nested", trees = 1000, permutations = 2000,
-                                test = NULL, preparation = NULL, seed = NULL, jobs = NULL,
-                                progress = TRUE) {
+                                test = NULL, polarity = NULL, preparation = NULL, seed = NULL,
+                                jobs = NULL, progress = TRUE) {
   mirror("forest_significance")
 }
 
@@ -317,7 +388,8 @@ forest_significance <- function(data, protocol = "nested", trees = 1000, permuta
 #'
 #' @param source A result of [forest_significance()], or a [Dataset][metabor_dataset], with or
 #'   without labels.
-#' @param polarity `"positive"` or `"negative"`. By default it comes from the annotations or names.
+#' @param polarity `"positive"` or `"negative"`. By default it is the forest's, or comes from the
+#'   annotations or names.
 #' @param top How many of the best signals to group: by default 40 of a result and all of a data
 #'   set. A data set's best differ most between classes or, without labels, are the most intense.
 #' @param rules The ions to look for, as from [ion_rules()].
@@ -470,6 +542,18 @@ margin_map <- function(data, protocol = "nested", trees = 1000, permutations = 1
   mirror("margin_map")
 }
 
+#' The methods paragraph of a result, with its references, as its report has it
+#'
+#' @description
+#' The methods paragraph of a result, with its references, as its report has it.
+#'
+#' @param result Of [analyze()], or of any single analysis.
+#' @returns As described above.
+#' @export
+methods_text <- function(result) {
+  mirror("methods_text")
+}
+
 #' Find the fewest features whose nested score is close to that of the best full model
 #'
 #' @description
@@ -479,7 +563,7 @@ margin_map <- function(data, protocol = "nested", trees = 1000, permutations = 1
 #' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
 #' @param tolerance How much balanced accuracy the panel may give up.
 #' @param max_size The largest panel tried.
-#' @param models,splits,trials The full models, the outer folds and the tuning trials, as in
+#' @param models,engine,splits,trials The full models, the outer folds and the tuning trials, as in
 #'   [benchmark_models()].
 #' @param permutations,alpha Give no panel unless a test with this many label permutations finds a
 #'   signal at this level.
@@ -513,7 +597,7 @@ margin_map <- function(data, protocol = "nested", trees = 1000, permutations = 1
 #'   guessing would score.
 #' * `p_value`: Of the test for any signal; NULL under the published protocol.
 #' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
-#'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`.
+#'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
 #' * `members`: The panel's rows of `features`.
 #' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
 #'   within classes), `effect_size`.
@@ -536,18 +620,18 @@ margin_map <- function(data, protocol = "nested", trees = 1000, permutations = 1
 #' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
 #'   `probability`.
 #' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
-#'   `low`, `high`.
+#'   `low`, `high`, or the `reason` why it cannot be scored.
 #' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
-#'   `high`, `p_value`.
+#'   `high`, `p_value`, `auc`, and the `auc_gain` from `gain_low` to `gain_high`.
 #' * `class_sizes`: `class`, `samples`, `subjects`.
 #' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
 #' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
 #'   a panel.
 #' @export
-minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, splits = 8,
-                          trials = 50, permutations = 499, alpha = 0.05, specificity = 0.9,
-                          prevalence = NULL, preparation = NULL, seed = NULL, jobs = NULL,
-                          progress = TRUE) {
+minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, engine = "fast",
+                          splits = 8, trials = 50, permutations = 499, alpha = 0.05,
+                          specificity = 0.9, prevalence = NULL, preparation = NULL, seed = NULL,
+                          jobs = NULL, progress = TRUE) {
   mirror("minimal_panel")
 }
 
@@ -644,7 +728,8 @@ read_paper_table <- function(path, embed = NULL) {
 #' Open the web app, and serve it to this computer alone until Ctrl-C
 #'
 #' @description
-#' It needs the `app` extra. Jobs that are still running at Ctrl-C are interrupted.
+#' Its address holds a secret token, which is new at each start. It needs the `app` extra. Jobs that
+#' are still running at Ctrl-C are interrupted.
 #'
 #' @param port By default 8642, or a free one if that is taken.
 #' @param folder Where jobs are kept, with their data. By default the environment variable
@@ -702,8 +787,9 @@ save_result <- function(result, path) {
 #'   feature, with its 95% `univariate_interval`; and `features`, best first, with `feature`,
 #'   `score`, `effect_size`, `log2_fold_change`, the rank test's `p_value` and `q_value`,
 #'   `times_chosen` (splits whose training part picked it), `as_good_as_best` (significant, and not
-#'   clearly below the top score) and `separates` (the classes do not overlap). The top `score` is
-#'   the best of many, so it overstates; quote `univariate_score`.
+#'   clearly below the top score) and `separates` (the classes do not overlap). A feature that
+#'   preparation drops has no figures, and the reason in `dropped`. The top `score` is the best of
+#'   many, so it overstates; quote `univariate_score`.
 #' @export
 screen_features <- function(data, protocol = "nested", splits = 8, preparation = NULL, seed = NULL,
                             jobs = NULL, progress = TRUE) {
@@ -755,13 +841,13 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #' * `cutoff`, `candidates`: The filter's p-value cut-off and the features that passed it, the best
 #'   first. NULL and empty without a panel.
 #' * `fixed_score`: For a given `panel`, the cross-validated score with its members held fixed; else
-#'   NULL.
+#'   NULL. Every table and threshold is of that panel. Only `score` and its interval may be capped.
 #' * `panel`: The names of the members; none without evidence of a difference.
 #' * `score`, `score_interval`, `chance`: Held-out balanced accuracy, its 95% interval, and what
 #'   guessing would score.
 #' * `p_value`: Of the test for any signal; NULL under the published protocol.
 #' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
-#'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`.
+#'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
 #' * `members`: The panel's rows of `features`.
 #' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
 #'   within classes), `effect_size`.
@@ -784,9 +870,9 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
 #'   `probability`.
 #' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
-#'   `low`, `high`.
+#'   `low`, `high`, or the `reason` why it cannot be scored.
 #' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
-#'   `high`, `p_value`.
+#'   `high`, `p_value`, `auc`, and the `auc_gain` from `gain_low` to `gain_high`.
 #' * `class_sizes`: `class`, `samples`, `subjects`.
 #' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
 #' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
@@ -961,7 +1047,7 @@ write_report <- function(result, path) {
 #' * `switched_off`: Which of `"subject"`, `"batch"` and `"order"` were given as FALSE. These are
 #'   neither looked for nor inferred.
 #' * `log_base`: The base, if the values are declared to be logarithms already.
-#' * `correction`: What `correct_dataset` did to the values; NULL if they are as read.
+#' * `correction`: What [correct_dataset()] did to the values; NULL if they are as read.
 #' * `reading`: A row for each row and column of the source: the `source`, `axis`, `number` and
 #'   `name`, the `role` that it was given, and the `reason`.
 #' * `notes`: What reading noticed, dropped or assumed, in sentences.
@@ -974,12 +1060,13 @@ NULL
 #' Analyses also take a named list (in R, a list) of these fields.
 #'
 #' @section Fields:
-#' * `max_missing`: Drop a feature that is missing in more than this share of every class.
+#' * `max_missing`: Drop a feature that is missing in more than this share of every class, unless it
+#'   differs between the classes beyond doubt.
 #' * `impute`: `"below"` the feature's observed range, with its `"median"`, or with `"zero"`.
 #' * `normalize`: `"none"`; `"sum"`, which divides each sample by its total; or `"pqn"`, which
 #'   divides it by its median quotient to the median training sample.
 #' * `log`: Take log2 for the models that need it. `"auto"` does so where the table looks like raw
-#'   intensities. A feature with negative values is never logged.
+#'   intensities. Data read with `log_base`, and a feature with negative values, is never logged.
 #' * `scale`: `"standard"`, `"pareto"` or `"none"`, for the models that need it.
 #' * `max_qc_rsd`: Drop a feature whose relative standard deviation in QC injections is larger (0.3
 #'   is usual).
@@ -1003,6 +1090,7 @@ NULL
 #' * `settings`: The options that the analysis ran with.
 #' * `seed`: Give it again to repeat the result; NULL where nothing was drawn at random.
 #' * `notes`: What the analysis noticed or changed, in sentences.
+#' * `steps`: The record of what ran, in sentences, from which [methods_text()] is written.
 #' * `version`: The version of metabo_r that made the result.
 #' @name metabor_result
 NULL

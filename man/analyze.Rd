@@ -9,11 +9,16 @@ analyze(
   protocol = "nested",
   workflows = NULL,
   models = NULL,
+  engine = "fast",
   splits = 8,
   trials = 50,
   trees = 1000,
   permutations = 2000,
   repeats = 1000,
+  specificity = 0.9,
+  prevalence = NULL,
+  polarity = NULL,
+  test = NULL,
   preparation = NULL,
   seed = NULL,
   jobs = NULL,
@@ -34,6 +39,9 @@ analyze(
 scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
 to add them to the names in that list instead.}
 
+\item{engine}{\code{"fast"} fits and tunes the models with our own kernels. \code{"reference"} uses
+scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.}
+
 \item{splits}{Outer folds; lowered to the number of subjects in the smaller class.}
 
 \item{trials}{Settings that the Bayesian search tries, per model and split.}
@@ -44,6 +52,15 @@ to add them to the names in that list instead.}
 their own default number of shuffles, or \code{permutations} if that is fewer.}
 
 \item{repeats}{Resamples for the wrapper.}
+
+\item{specificity, prevalence}{Report the sensitivity at this specificity, and predictive values
+at this prevalence.}
+
+\item{polarity}{\code{"positive"} or \code{"negative"}. By default it is the forest's, or comes from the
+annotations or names.}
+
+\item{test}{An independent data set, matched by feature name; or the name of a batch of \code{data},
+which is then kept out of everything else.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 

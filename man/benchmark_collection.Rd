@@ -41,9 +41,8 @@ to add them to the names in that list instead. Add your own classifier to \code{
 it ranks. If it is not from an installed package, tasks are stored only if its class has a
 \verb{__version__}, which you change whenever you change its code.}
 
-\item{engine}{As in \code{\link[=benchmark_models]{benchmark_models()}}. Add your own classifier to \code{models} to see how it
-ranks. If it is not from an installed package, tasks are stored only if its class has a
-\verb{__version__}, which you change whenever you change its code.}
+\item{engine}{\code{"fast"} fits and tunes the models with our own kernels. \code{"reference"} uses
+scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.}
 
 \item{protocol}{\code{"nested"} picks the feature and the model inside each training part.
 \code{"published"} repeats the benchmark paper, which picks both on the test scores and so is

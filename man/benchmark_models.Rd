@@ -7,10 +7,13 @@
 benchmark_models(
   data,
   models = NULL,
+  engine = "fast",
   protocol = "nested",
   splits = 8,
   trials = 50,
   permutations = 499,
+  specificity = 0.9,
+  prevalence = NULL,
   preparation = NULL,
   seed = NULL,
   jobs = NULL,
@@ -26,6 +29,9 @@ benchmark_models(
 scikit-learn classifiers, with scikit-optimize search spaces, to all twelve; put it in a list
 to add them to the names in that list instead.}
 
+\item{engine}{\code{"fast"} fits and tunes the models with our own kernels. \code{"reference"} uses
+scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.}
+
 \item{protocol}{\code{"nested"} picks the feature and the model inside each training part.
 \code{"published"} repeats the benchmark paper, which picks both on the test scores and so is
 optimistic.}
@@ -35,6 +41,9 @@ optimistic.}
 \item{trials}{Settings that the Bayesian search tries, per model and split.}
 
 \item{permutations}{Label shuffles in the test for any signal.}
+
+\item{specificity, prevalence}{Report the sensitivity at this specificity, and predictive values
+at this prevalence.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 
@@ -55,6 +64,7 @@ that the class lists.
 \item \code{univariate_score}, \code{univariate_interval}: Of the best single feature, chosen in training.
 \item \code{multivariate_score}, \code{multivariate_interval}: Of the best model, tuned and chosen in training.
 \item \code{difference}, \code{difference_interval}: Multivariate minus univariate.
+\item \code{metrics}, \code{roc}: Of the best model, as in \code{Panel}: its AUC among others, and its ROC curve.
 \item \code{models}: Best first: \code{model}, \code{score}, \code{low}, \code{high}, \code{inner_score} (within training, and
 optimistic) and \code{times_chosen}. The top score is the best of many, so it overstates.
 \item \code{features}: As in \code{\link[=screen_features]{screen_features()}}.
@@ -62,7 +72,8 @@ optimistic) and \code{times_chosen}. The top score is the best of many, so it ov
 \item \code{splits}: Per \code{split}: the chosen \code{feature}, and the chosen \code{model} with its \code{settings}.
 \item \code{held_out}: Per \code{sample}: its \code{class}, and the \code{prediction} and \code{probability} of the champion
 that did not train on it.
-\item \code{batches}: Per \code{batch}: \code{samples}, and both scores with that batch left out of all training.
+\item \code{batches}: Per \code{batch}: \code{samples}, both scores with that batch left out of all training, or the
+\code{reason} why it cannot be scored.
 \item \code{covariates}: How well the covariates predict alone and with the metabolites.
 \item \code{rankings}: The leading features of each \code{model}: \code{feature}, \code{importance} (a share) and \code{rank}.
 \item \code{consensus}: Every \code{feature} by its mean \code{importance} over models, with \code{models_in_top_10}.

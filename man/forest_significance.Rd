@@ -10,6 +10,7 @@ forest_significance(
   trees = 1000,
   permutations = 2000,
   test = NULL,
+  polarity = NULL,
   preparation = NULL,
   seed = NULL,
   jobs = NULL,
@@ -29,6 +30,9 @@ bootstraps, p = b / B, and signals significant at a p-value of 0.0025.}
 
 \item{test}{An independent data set, matched by feature name; or the name of a batch of \code{data},
 which is then kept out of everything else.}
+
+\item{polarity}{\code{"positive"} or \code{"negative"}. By default it is the forest's, or comes from the
+annotations or names.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 
@@ -50,16 +54,18 @@ share, and its permutation p-value.
 \item \code{null_quantiles}: \code{quantile} (0.9, 0.95, 0.99), \code{accuracy} and \code{margin} on shuffled labels.
 \item \code{null}: \code{accuracy} and \code{margin} of every shuffle.
 \item \code{features}: Most important first: \code{feature}, \code{importance} (the unscaled fall in accuracy),
-\code{p_value} (against its own null), \code{q_value}, \code{significant} and \code{rank}.
+\code{p_value} (against its own null), \code{q_value}, \code{significant} and \code{rank}. A feature that
+preparation drops has no figures, and the reason in \code{dropped}.
 \item \code{curve}: \code{accuracy} and \code{margin} with only the \code{features} (a count) admitted at each \code{p_value}.
 By default they are admitted in training folds and scored on the others.
 \item \code{samples}: Per \code{sample}: its \code{class}, out-of-bag \code{prediction} and \code{margin}.
-\item \code{batches}: Per \code{batch}: \code{samples}, \code{accuracy} and \code{margin} with that batch left out.
+\item \code{batches}: Per \code{batch}: \code{samples}, \code{accuracy} and \code{margin} with that batch left out, or the
+\code{reason} why it cannot be scored.
 \item \code{covariates}: How well the covariates predict alone and with the forest's votes.
 \item \code{grade}, \code{grade_text}: \code{"no difference"}, \code{"weak"}, \code{"diffuse"} or \code{"interpretable"}, and the
 sentence that gives its grounds.
-\item \code{ions}, \code{grouped_share}: The ion groups among the top 30 signals, as in \code{\link[=group_ions]{group_ions()}}, and the
-share that are in one.
+\item \code{ions}, \code{grouped_share}: The ion groups among the top 40 signals, as \code{\link[=group_ions]{group_ions()}} gives them,
+and the share of the top 30 that are in one.
 \item \code{profile}: What \code{\link[=group_ions]{group_ions()}} needs to know of the top signals.
 }
 }

@@ -23,7 +23,8 @@ group_ions(
 \item{source}{A result of \code{\link[=forest_significance]{forest_significance()}}, or a \link[=metabor_dataset]{Dataset}, with or
 without labels.}
 
-\item{polarity}{\code{"positive"} or \code{"negative"}. By default it comes from the annotations or names.}
+\item{polarity}{\code{"positive"} or \code{"negative"}. By default it is the forest's, or comes from the
+annotations or names.}
 
 \item{top}{How many of the best signals to group: by default 40 of a result and all of a data
 set. A data set's best differ most between classes or, without labels, are the most intense.}

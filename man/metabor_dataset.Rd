@@ -49,7 +49,7 @@ each row of \code{controls}, where known.
 \item \code{switched_off}: Which of \code{"subject"}, \code{"batch"} and \code{"order"} were given as FALSE. These are
 neither looked for nor inferred.
 \item \code{log_base}: The base, if the values are declared to be logarithms already.
-\item \code{correction}: What \code{correct_dataset} did to the values; NULL if they are as read.
+\item \code{correction}: What \code{\link[=correct_dataset]{correct_dataset()}} did to the values; NULL if they are as read.
 \item \code{reading}: A row for each row and column of the source: the \code{source}, \code{axis}, \code{number} and
 \code{name}, the \code{role} that it was given, and the \code{reason}.
 \item \code{notes}: What reading noticed, dropped or assumed, in sentences.

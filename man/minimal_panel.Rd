@@ -9,6 +9,7 @@ minimal_panel(
   tolerance = 0.02,
   max_size = 15,
   models = NULL,
+  engine = "fast",
   splits = 8,
   trials = 50,
   permutations = 499,
@@ -28,7 +29,7 @@ minimal_panel(
 
 \item{max_size}{The largest panel tried.}
 
-\item{models, splits, trials}{The full models, the outer folds and the tuning trials, as in
+\item{models, engine, splits, trials}{The full models, the outer folds and the tuning trials, as in
 \code{\link[=benchmark_models]{benchmark_models()}}.}
 
 \item{permutations, alpha}{Give no panel unless a test with this many label permutations finds a
@@ -70,7 +71,7 @@ cross-validated score from the one chosen.
 guessing would score.
 \item \code{p_value}: Of the test for any signal; NULL under the published protocol.
 \item \code{features}: Every feature, the most often chosen first: \code{feature}, \code{frequency}, \code{in_panel},
-\code{effect_size}, \code{log2_fold_change}, \code{p_value}, \code{q_value}.
+\code{effect_size}, \code{log2_fold_change}, \code{p_value}, \code{q_value}, and why it was \code{dropped}.
 \item \code{members}: The panel's rows of \code{features}.
 \item \code{stand_ins}: Features that can replace a member: \code{member}, \code{feature}, \code{correlation} (of ranks,
 within classes), \code{effect_size}.
@@ -93,9 +94,9 @@ sample.
 \item \code{predictions}: The held-out answers behind all these: \code{sample}, \code{round}, \code{class}, \code{prediction},
 \code{probability}.
 \item \code{batches}: The score on each batch of a panel chosen without it: \code{batch}, \code{samples}, \code{score},
-\code{low}, \code{high}.
+\code{low}, \code{high}, or the \code{reason} why it cannot be scored.
 \item \code{covariates}: The covariates alone and with the panel: \code{model}, \code{covariates}, \code{score}, \code{low},
-\code{high}, \code{p_value}.
+\code{high}, \code{p_value}, \code{auc}, and the \code{auc_gain} from \code{gain_low} to \code{gain_high}.
 \item \code{class_sizes}: \code{class}, \code{samples}, \code{subjects}.
 \item \code{values}: The members' prepared values: \code{sample}, \code{class}, \code{feature}, \code{value}.
 \item \code{predictor}: What \link[=predict.metabor_result]{predict} and \code{\link[=validate_panel]{validate_panel()}} apply; NULL without

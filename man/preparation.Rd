@@ -9,12 +9,13 @@ Analyses also take a named list (in R, a list) of these fields.
 \section{Fields}{
 
 \itemize{
-\item \code{max_missing}: Drop a feature that is missing in more than this share of every class.
+\item \code{max_missing}: Drop a feature that is missing in more than this share of every class, unless it
+differs between the classes beyond doubt.
 \item \code{impute}: \code{"below"} the feature's observed range, with its \code{"median"}, or with \code{"zero"}.
 \item \code{normalize}: \code{"none"}; \code{"sum"}, which divides each sample by its total; or \code{"pqn"}, which
 divides it by its median quotient to the median training sample.
 \item \code{log}: Take log2 for the models that need it. \code{"auto"} does so where the table looks like raw
-intensities. A feature with negative values is never logged.
+intensities. Data read with \code{log_base}, and a feature with negative values, is never logged.
 \item \code{scale}: \code{"standard"}, \code{"pareto"} or \code{"none"}, for the models that need it.
 \item \code{max_qc_rsd}: Drop a feature whose relative standard deviation in QC injections is larger (0.3
 is usual).

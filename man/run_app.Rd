@@ -20,7 +20,8 @@ run_app(port = NULL, folder = NULL, browser = TRUE, jobs = NULL)
 Nothing.
 }
 \description{
-It needs the \code{app} extra. Jobs that are still running at Ctrl-C are interrupted.
+Its address holds a secret token, which is new at each start. It needs the \code{app} extra. Jobs that
+are still running at Ctrl-C are interrupted.
 }
 \section{In R}{
 

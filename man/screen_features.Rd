@@ -36,8 +36,9 @@ A \link[=metabor_result]{result}. \code{univariate_score}, the balanced accuracy
 feature, with its 95\% \code{univariate_interval}; and \code{features}, best first, with \code{feature},
 \code{score}, \code{effect_size}, \code{log2_fold_change}, the rank test's \code{p_value} and \code{q_value},
 \code{times_chosen} (splits whose training part picked it), \code{as_good_as_best} (significant, and not
-clearly below the top score) and \code{separates} (the classes do not overlap). The top \code{score} is
-the best of many, so it overstates; quote \code{univariate_score}.
+clearly below the top score) and \code{separates} (the classes do not overlap). A feature that
+preparation drops has no figures, and the reason in \code{dropped}. The top \code{score} is the best of
+many, so it overstates; quote \code{univariate_score}.
 }
 \description{
 Score each feature alone, by a single threshold, on held-out samples.

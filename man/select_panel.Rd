@@ -88,13 +88,13 @@ A \link[=metabor_result]{result}. \code{panel}, \code{score}, \code{score_interv
 \item \code{cutoff}, \code{candidates}: The filter's p-value cut-off and the features that passed it, the best
 first. NULL and empty without a panel.
 \item \code{fixed_score}: For a given \code{panel}, the cross-validated score with its members held fixed; else
-NULL.
+NULL. Every table and threshold is of that panel. Only \code{score} and its interval may be capped.
 \item \code{panel}: The names of the members; none without evidence of a difference.
 \item \code{score}, \code{score_interval}, \code{chance}: Held-out balanced accuracy, its 95\% interval, and what
 guessing would score.
 \item \code{p_value}: Of the test for any signal; NULL under the published protocol.
 \item \code{features}: Every feature, the most often chosen first: \code{feature}, \code{frequency}, \code{in_panel},
-\code{effect_size}, \code{log2_fold_change}, \code{p_value}, \code{q_value}.
+\code{effect_size}, \code{log2_fold_change}, \code{p_value}, \code{q_value}, and why it was \code{dropped}.
 \item \code{members}: The panel's rows of \code{features}.
 \item \code{stand_ins}: Features that can replace a member: \code{member}, \code{feature}, \code{correlation} (of ranks,
 within classes), \code{effect_size}.
@@ -117,9 +117,9 @@ sample.
 \item \code{predictions}: The held-out answers behind all these: \code{sample}, \code{round}, \code{class}, \code{prediction},
 \code{probability}.
 \item \code{batches}: The score on each batch of a panel chosen without it: \code{batch}, \code{samples}, \code{score},
-\code{low}, \code{high}.
+\code{low}, \code{high}, or the \code{reason} why it cannot be scored.
 \item \code{covariates}: The covariates alone and with the panel: \code{model}, \code{covariates}, \code{score}, \code{low},
-\code{high}, \code{p_value}.
+\code{high}, \code{p_value}, \code{auc}, and the \code{auc_gain} from \code{gain_low} to \code{gain_high}.
 \item \code{class_sizes}: \code{class}, \code{samples}, \code{subjects}.
 \item \code{values}: The members' prepared values: \code{sample}, \code{class}, \code{feature}, \code{value}.
 \item \code{predictor}: What \link[=predict.metabor_result]{predict} and \code{\link[=validate_panel]{validate_panel()}} apply; NULL without

@@ -3,7 +3,8 @@
 from typing import Any
 
 from htmltools import Tag, TagChild, TagList, tags
-from shiny import Inputs, Outputs, Session, reactive, render, req, ui
+from shiny import Inputs, Outputs, Session, reactive, render, ui
+from shiny.types import SilentCancelOutputException
 
 from metabo_r.app.controls import OFF, control, has_control, label, parsed, title_of
 from metabo_r.app.preview import FILES, Preview, preview
@@ -56,20 +57,8 @@ class ReadingForm:
         def _choose() -> None:
             self._choose(**input[f"{prefix}choice"]())
 
-        for name, first in (("first_choices", True), ("more_choices", False)):
-
-            @output(id=prefix + name)
-            @render.ui
-            def _controls(first: bool = first) -> TagChild:
-                found = self.current()
-                req(found, cancel_output=True)
-                assert found
-                return [
-                    self._control(name, found)
-                    for name, option in options_of("read_dataset").items()
-                    if (name in _FIRST) == first and name not in FILES and has_control(option)
-                    if name not in ("assay", "classes", "positive") or found.offers.get(name)
-                ]
+        output(id=f"{prefix}first_choices")(render.ui(lambda: self._controls(first=True)))
+        output(id=f"{prefix}more_choices")(render.ui(lambda: self._controls(first=False)))
 
     def files(self) -> dict[str, Upload]:
         return {name: upload for name, slot in self.slots.items() if (upload := slot.get())}
@@ -114,6 +103,16 @@ class ReadingForm:
         self.choices.set(
             {n: v for n, v in choices.items() if v not in ("", ()) and n not in outdated}
         )
+
+    def _controls(self, first: bool) -> TagChild:
+        if (found := self.current()) is None:
+            raise SilentCancelOutputException  # the controls stay while a choice is being read
+        return [
+            self._control(name, found)
+            for name, option in options_of("read_dataset").items()
+            if (name in _FIRST) == first and name not in FILES and has_control(option)
+            if name not in ("assay", "classes", "positive") or found.offers.get(name)
+        ]
 
     def _control(self, name: str, found: Preview) -> Tag:
         value = self.choices().get(name, "")

@@ -61,6 +61,7 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
         lead["warnings"] = (parts.get("design") or check_design(data)).warnings
         aside = [_table("Rows and columns set aside", own) for own in [set_aside(data)] if len(own)]
         said = [*data.set_aside(), *data.notes]
+        notes = [note for note in notes if note not in said]
         sections.append(_Section("reading", "How the data was read", said, [], {}, aside))
     return _template().render(
         **lead,

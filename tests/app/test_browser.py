@@ -117,8 +117,14 @@ def test_jobs_open_again_after_a_reload_and_a_restart(visit, command, study_file
 
 
 def test_every_tab_has_every_job_and_a_waiting_one_can_run_again(
-    visit, serve, study_file, tmp_path
+    visit, serve, study_file, tmp_path, monkeypatch
 ):
+    def endless(data, progress, **options):
+        while True:
+            progress("Forests on shuffled labels", 1, 2)
+            time.sleep(0.05)
+
+    monkeypatch.setattr(metabo_r, "analyze", endless)
     with serve(tmp_path) as address:
         first = visit(address)
         first.upload(study_file)

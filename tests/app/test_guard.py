@@ -55,8 +55,9 @@ def test_another_page_in_the_browser_cannot_use_or_frame_it(browser, address, re
                     .then(() => "worked", () => "refused"),
             ]);
         }"""
-        assert page.evaluate(tried, address) == ["refused"] * 3
-        assert page.frames[1].locator("#source").count() == 0
+        assert page.evaluate(tried, f"http://{urlsplit(address).netloc}/") == ["refused"] * 3
+        assert page.evaluate(tried, address)[1:] == ["refused"] * 2  # even with the token
+        assert page.frames[-1].locator("#source").count() == 0
         page.evaluate("app => location.assign(app)", address)  # a link to the app still works
         page.wait_for_selector("#example")
         assert page.evaluate(tried, address) == ["worked"] * 3

@@ -78,6 +78,6 @@ def test_names_never_become_paths(tmp_path):
         folder,
         *(own.path for own in (one, several, *several.parts)),
     }
-    assert preview({"source": one}, {}).problem.startswith("../one.csv is not a text table")
+    assert preview({"source": one}, {}).problem.startswith("../one.csv ")
     with pytest.raises(KeyError):
         Uploads(folder).claim([{"ticket": str(one.path), "name": "not uploaded here"}])

@@ -45,7 +45,7 @@ def check_tooltips_and_sorting(page, result):
         cells = holder.locator(f"tbody td:nth-child({column})")
         for descending in (False, True):
             holder.get_by_role("button", name=header).click()
-            values = list(map(kind, cells.all_text_contents()))
+            values = list(map(kind, filter(None, cells.all_text_contents())))
             assert len(set(values)) > 10
             assert values == sorted(values, reverse=descending)
 

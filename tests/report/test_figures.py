@@ -20,7 +20,7 @@ TWO_CLASSES = {
     *("forest_null", "forest_importance", "forest_p_values", "forest_margin_curve", "ions_groups"),
     *("panel_frequencies", "panel_features", "panel_roc", "panel_volcano", "panel_scatter"),
     *("panel_pca", "panel_heatmap", "minimal_panel_sizes", "minimal_panel_roc", "design_balance"),
-    *("forest_null_accuracy", "panel_calibration", "panel_values"),
+    *("forest_null_accuracy", "panel_calibration", "panel_values", "benchmark_roc"),
 }
 
 
@@ -36,9 +36,7 @@ def svg_text(figure):
 
 def test_every_figure_is_valid_vega_lite_with_a_caption(signal, awkward):
     two, many = figures(signal), figures(awkward)
-    assert set(two) == TWO_CLASSES | (
-        {"benchmark_roc"} if hasattr(signal.benchmark, "roc") else set()
-    )
+    assert set(two) == TWO_CLASSES
     assert set(many) - set(two) == {
         *("analysis_pairs", "task_1_scores", "task_2_scores", "task_3_scores"),
         *("margin_map_sammon", "margin_map_margins"),

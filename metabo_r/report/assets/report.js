@@ -15,6 +15,11 @@ function sortBy(header) {
   header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
 }
 
+// Vega hides a tooltip as the finger lifts.
+function keepTappedTooltips({ view }) {
+  view.addEventListener("click", (event, item) => view.tooltip()(null, event, item, item?.tooltip));
+}
+
 const phone = matchMedia("(max-width: 600px)");
 
 async function drawFigures() {
@@ -25,7 +30,7 @@ async function drawFigures() {
       actions: !phone.matches && { export: true, source: false, compiled: false, editor: false },
       downloadFileName: figure.id,
       scaleFactor: { png: 4 },
-    }).catch(console.error);
+    }).then(keepTappedTooltips, console.error);
     await new Promise((resolve) => setTimeout(resolve)); // lets the page scroll meanwhile
   }
   document.body.dataset.drawn = "all";

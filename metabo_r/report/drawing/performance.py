@@ -15,7 +15,7 @@ _DIAGONAL = layer("segment", GUIDE, x=0, y=0, x2=1, y2=1, size=1)
 
 def roc(result: Any, subject: str, how: str) -> Figure | None:
     """``how`` says which samples it rests on."""
-    if not len(getattr(result, "roc", ())):
+    if result.roc.empty:
         return None
     curves = pd.concat(
         curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _ROC_POINTS).astype(int))]
