@@ -1062,19 +1062,26 @@ NULL
 #' @section Fields:
 #' * `max_missing`: Drop a feature that is missing in more than this share of every class, unless it
 #'   differs between the classes beyond doubt.
-#' * `impute`: `"below"` the feature's observed range, with its `"median"`, or with `"zero"`.
-#' * `normalize`: `"none"`; `"sum"`, which divides each sample by its total; or `"pqn"`, which
-#'   divides it by its median quotient to the median training sample.
+#' * `impute`: `"below"` the feature's observed range, with its `"median"`, with `"zero"`, or by
+#'   `"knn"` with the mean of the five most alike training samples.
+#' * `normalize`: `"none"`; `"sum"`, which divides each sample by its total; `"pqn"`, which divides
+#'   it by its median quotient to the median training sample; or `"column"`, which `normalize_by`
+#'   implies.
+#' * `normalize_by`: Divide each sample by this feature or sample column: an internal standard,
+#'   creatinine or a weight. New samples must have it too.
 #' * `log`: Take log2 for the models that need it. `"auto"` does so where the table looks like raw
 #'   intensities. Data read with `log_base`, and a feature with negative values, is never logged.
 #' * `scale`: `"standard"`, `"pareto"` or `"none"`, for the models that need it.
 #' * `max_qc_rsd`: Drop a feature whose relative standard deviation in QC injections is larger (0.3
 #'   is usual).
+#' * `max_d_ratio`: Drop a feature whose standard deviation in QC injections is a larger share of
+#'   that in the samples (0.5 is usual).
 #' * `min_blank_ratio`: Drop a feature whose mean is less than this multiple of its mean in blanks
 #'   (3 is usual).
 #'
-#' The defaults are `max_missing = 0.2`, `impute = "below"`, `normalize = "none"`, `log = "auto"`,
-#' `scale = "standard"`, `max_qc_rsd = NULL`, `min_blank_ratio = NULL`.
+#' The defaults are `max_missing = 0.2`, `impute = "below"`, `normalize = "none"`, `normalize_by =
+#' NULL`, `log = "auto"`, `scale = "standard"`, `max_qc_rsd = NULL`, `max_d_ratio = NULL`,
+#' `min_blank_ratio = NULL`.
 #' @name preparation
 NULL
 

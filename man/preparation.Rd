@@ -11,19 +11,25 @@ Analyses also take a named list (in R, a list) of these fields.
 \itemize{
 \item \code{max_missing}: Drop a feature that is missing in more than this share of every class, unless it
 differs between the classes beyond doubt.
-\item \code{impute}: \code{"below"} the feature's observed range, with its \code{"median"}, or with \code{"zero"}.
-\item \code{normalize}: \code{"none"}; \code{"sum"}, which divides each sample by its total; or \code{"pqn"}, which
-divides it by its median quotient to the median training sample.
+\item \code{impute}: \code{"below"} the feature's observed range, with its \code{"median"}, with \code{"zero"}, or by
+\code{"knn"} with the mean of the five most alike training samples.
+\item \code{normalize}: \code{"none"}; \code{"sum"}, which divides each sample by its total; \code{"pqn"}, which divides
+it by its median quotient to the median training sample; or \code{"column"}, which \code{normalize_by}
+implies.
+\item \code{normalize_by}: Divide each sample by this feature or sample column: an internal standard,
+creatinine or a weight. New samples must have it too.
 \item \code{log}: Take log2 for the models that need it. \code{"auto"} does so where the table looks like raw
 intensities. Data read with \code{log_base}, and a feature with negative values, is never logged.
 \item \code{scale}: \code{"standard"}, \code{"pareto"} or \code{"none"}, for the models that need it.
 \item \code{max_qc_rsd}: Drop a feature whose relative standard deviation in QC injections is larger (0.3
 is usual).
+\item \code{max_d_ratio}: Drop a feature whose standard deviation in QC injections is a larger share of
+that in the samples (0.5 is usual).
 \item \code{min_blank_ratio}: Drop a feature whose mean is less than this multiple of its mean in blanks
 (3 is usual).
 }
 
-The defaults are \code{max_missing = 0.2}, \code{impute = "below"}, \code{normalize = "none"}, \code{log = "auto"},
-\code{scale = "standard"}, \code{max_qc_rsd = NULL}, \code{min_blank_ratio = NULL}.
+The defaults are \code{max_missing = 0.2}, \code{impute = "below"}, \code{normalize = "none"}, \code{normalize_by = NULL}, \code{log = "auto"}, \code{scale = "standard"}, \code{max_qc_rsd = NULL}, \code{max_d_ratio = NULL},
+\code{min_blank_ratio = NULL}.
 }
 
