@@ -1,57 +1,46 @@
-"""Time and memory of `read_dataset` as tables grow, on Linux."""
+"""CPU time of reading a wide and a long table in each layout: python benchmarks/reading.py"""
 
-import json
-import subprocess
-import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown import row
 
-SIZES = [(200, 2_000), (200, 20_000), (2_000, 20_000)]
+from metabo_r import as_dataset, read_dataset
 
-# A fresh process for each file, so that peak memory is that of one reading.
-MEASURE = """
-import json, sys, time
-from metabo_r import read_dataset
-def peak():
-    with open("/proc/self/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
-before, start = peak(), time.process_time()
-shape = read_dataset(sys.argv[1], target="class").x.shape
-print(json.dumps([shape, time.process_time() - start, peak() - before]))
-"""
+SIZES = ((80, 42_572), (1_005, 2_944))
 
 
-def write(path, samples, features, in_columns):
+def study(samples: int, features: int) -> pd.DataFrame:
     rng = np.random.default_rng(0)
-    values = rng.lognormal(10, 2, (samples, features)).round(2)
+    values = np.exp(rng.normal(11, 1.5, features) + rng.normal(0, 0.4, (samples, features)))
     values[rng.random(values.shape) < 0.05] = np.nan
-    ids = [f"S{number}" for number in range(samples)]
-    labels = np.resize(["control", "case"], samples)
-    table = pd.DataFrame(values, ids, [f"M{number}" for number in range(features)])
-    if in_columns:
-        path.write_text(f"sample,{','.join(ids)}\nclass,{','.join(labels)}\n")
-        table.T.to_csv(path, mode="a", header=False)
-    else:
-        table.insert(0, "class", labels)
-        table.to_csv(path, index_label="sample")
+    frame = pd.DataFrame(values.round(1)).add_prefix("M").rename("S{}".format)
+    frame.insert(0, "Group", np.resize(["control", "case"], samples))
+    return frame
 
 
-def reading():
-    titles = ("samples in", "file, MB", "CPU, s", "µs a value", "bytes a value")
-    row("samples by features", *titles, header=True)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        for layout in ("rows", "columns"):
-            for samples, features in SIZES:
-                write(path, samples, features, layout == "columns")
-                output = subprocess.check_output([sys.executable, "-c", MEASURE, path])
-                shape, seconds, memory = json.loads(output)
-                assert shape == [samples, features]
-                cells = samples * features
-                size = f"{path.stat().st_size / 1e6:.0f}"
-                costs = f"{seconds:.1f}", f"{seconds / cells * 1e6:.2f}", f"{memory / cells:.0f}"
-                row(f"{samples:,} by {features:,}", layout, size, *costs)
+def main() -> None:
+    print("| samples by features | samples in | CPU, s | µs a value |\n| --- | --- | --- | --- |")
+    for samples, features in SIZES:
+        frame = study(samples, features)
+        with tempfile.TemporaryDirectory() as folder:
+            for layout, table in (("rows", frame), ("columns", frame.T), ("memory", frame)):
+                path = Path(folder, "table.csv")
+                if layout != "memory":
+                    table.to_csv(path, index_label="Sample")
+                start = time.process_time()
+                data = (
+                    as_dataset(frame, "Group")
+                    if layout == "memory"
+                    else read_dataset(path, target="Group")
+                )
+                spent = time.process_time() - start
+                assert data.x.shape == (samples, features)
+                size = f"{samples:,} by {features:,}"
+                print(f"| {size} | {layout} | {spent:.1f} | {1e6 * spent / data.x.size:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -43,6 +43,8 @@ _METADATA_NAME = re.compile("|".join(kind.pattern for kind in _KINDS))
 _PHRASE = re.compile(
     r"(?i)(age|bmi)[ _.(]\D*"
     r"|\D*[ _.](age|bmi|batch|order|seq|id|date|sex|gender|group|class|label|status)"
+    r"|(.* )?(vol|volume|dilution|aliquot)( (of|in|added|used)\b.*|\s*[(\[].*)?"
+    r"|(adj|adjusted|protein|dna|cell)[ _.]?(conc|count|number).*|[mµμun]g/[mµμu]l"
 )
 _UNIT = re.compile(
     r"(?i)\s*[(\[].*"

@@ -182,7 +182,11 @@ def read_columns(table: Grid, hints: Hints) -> Matrix:
     lines = table.block([0, *labels + 1], samples)
     ids = matching_line(lines, hints) or (0 if is_id_name(header[0]) else _naming_line(lines))
     top = header[0] if ids == 0 or header[0] != titles[labels[ids - 1]] else "Group"
-    metadata = _frame_without(lines, [top, *(titles[k] for k in labels)], ids)
+    line_titles = [top, *(titles[k] for k in labels)]
+    if ids == 0 and len(lines) > 1 and line_titles[1] in ("", top) and _are_replicates(lines):
+        lines = np.concatenate([(lines[0] + " " + lines[1])[None], lines[:1], lines[2:]])
+        line_titles[1] = "Group"
+    metadata = _frame_without(lines, line_titles, ids)
     metadata, filled = _filled_down(metadata, hints)
     annotations = [
         k
@@ -199,6 +203,16 @@ def read_columns(table: Grid, hints: Hints) -> Matrix:
         hand_made=True,
     )
     return accounted(matrix, table, rows, columns, titles)
+
+
+def _are_replicates(lines: np.ndarray) -> bool:
+    """Whether the header holds groups, and the row under it counts the samples within each."""
+    groups, counts = lines[:2].tolist()
+    return (
+        max(len(set(groups)), len(set(counts)))
+        < len(set(zip(groups, counts, strict=True)))
+        == len(groups)
+    )
 
 
 def _naming_line(lines: np.ndarray) -> int:

@@ -84,7 +84,7 @@ def stack_datasets(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Datas
         return None if any(piece is None for piece in pieces) else pd.concat(pieces)
 
     notes = list(dict.fromkeys(note for data in parts for note in data.notes))
-    notes.append("The cohorts count as batches. as_dataset(data, batch=False) turns that off.")
+    notes.append("The cohorts count as batches. In as_dataset, batch=False turns that off.")
     if lost := [*dict.fromkeys(n for data in parts for n in data.x.columns.difference(shared))]:
         notes.append(
             f"{counted(len(lost), 'feature')} left out, not being in every cohort: {listing(lost)}."

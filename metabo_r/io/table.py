@@ -94,7 +94,9 @@ class Grid:
     def take_columns(self, columns: Places, reason: str) -> "Grid":
         gone = np.setdiff1d(np.arange(len(self.columns)), columns)
         marks = {
-            ("column", int(self.columns[k])): (self.cells[0, k], SKIPPED, reason) for k in gone
+            ("column", int(self.columns[k])): (self.cells[0, k], SKIPPED, reason)
+            for k in gone
+            if self.cells[0, k]
         }
         return replace(
             self,

@@ -65,30 +65,28 @@ def _two_rows(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
 
 def _in_titles(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
     row = int((grid.filled[:_TOP] > grid.filled[:_TOP].max() / 2).argmax())
+    header = grid.row(row)
     for split in _SPLITS:
-        probe = [
-            m
-            for m in map(split.fullmatch, grid.row(row)[:_PROBE])
-            if m and is_measure(m["measure"])
-        ]
-        owners = Counter(match["owner"] for match in probe)
-        several = sum(count for count in owners.values() if count > 1)
-        if (
-            len(owners) < 2
-            or 2 * several <= min(_PROBE, len(grid.columns))
-            or len({m["measure"] for m in probe}) < 2
-        ):
+        if not any(_parts(split, title)[0] for title in header[:: len(header) // _PROBE * 2 + 1]):
             continue
-        found = [
-            m if m and is_measure(m["measure"]) else None
-            for m in map(split.fullmatch, grid.row(row))
+        parts = [_parts(split, title) for title in header]
+        marked = {owner for owner, _ in parts} - {""}
+        # S1 beside "S1 norm" is the plain value.
+        parts = [
+            (t, "value") if t in marked else part for t, part in zip(header, parts, strict=True)
         ]
-        return (
-            grid.take(slice(row, None)),
-            [match["owner"].rstrip(" _.:|") if match else "" for match in found],
-            [match["measure"] if match else "" for match in found],
-        )
+        uses = Counter(owner for owner, _ in set(parts) if owner)
+        if len(uses) > 1 and 2 * sum(count for count in uses.values() if count > 1) > len(header):
+            owners, measures = map(list, zip(*parts, strict=True))
+            return grid.take(slice(row, None)), owners, measures
     return None
+
+
+def _parts(split: re.Pattern[str], title: str) -> tuple[str, str]:
+    found = split.fullmatch(title)
+    if found is None or not is_measure(found["measure"]):
+        return "", ""
+    return found["owner"].rstrip(" _.:|"), found["measure"]
 
 
 def _matrix(table: Grid, owners: list[str], measures: list[str], kind: str, hints: Hints) -> Matrix:

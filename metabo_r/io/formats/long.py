@@ -64,6 +64,8 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
     if not kinds and len(unknown) != 1:
         return None
     kinds = kinds or unknown
+    if not (_names_features(keys[1]) or is_metadata_name(keys[0]) or _SAMPLE.fullmatch(name_key(keys[0]))):
+        keys = _sample_first(frame, keys, kinds[0], hints)
     layout = _Layout(table, frame, [keys[0]], [keys[1]])
     return Source(
         grid.name, {k: partial(_matrix, layout, k, kinds, hints) for k in kinds}, kinds[0]
@@ -119,6 +121,18 @@ def _keys(
     return None
 
 
+def _sample_first(frame: pd.DataFrame, keys: tuple[str, str], kind: str, hints: Hints) -> tuple[str, str]:
+    """Of two columns with unfamiliar names: a sample has one label, and features differ in size."""
+    labels = [name for name in frame if is_metadata_name(name) or name in hints.named[:1]]
+    sizes = pd.to_numeric(frame[kind], errors="coerce").rank()
+
+    def evidence(key: str) -> tuple[bool, int, float]:
+        fixed = sum(frame.groupby(key)[name].nunique().max() == 1 for name in labels)
+        return frame[key].isin(hints.sample_ids).any(), fixed, -sizes.groupby(frame[key]).mean().var()
+
+    return keys if evidence(keys[0]) >= evidence(keys[1]) else (keys[1], keys[0])
+
+
 def _codes(frame: pd.DataFrame, columns: list[str]) -> np.ndarray:
     return frame.groupby(columns, sort=False).ngroup().to_numpy()
 
@@ -149,9 +163,12 @@ def _matrix(layout: _Layout, kind: str, kinds: list[str], hints: Hints) -> Matri
     layout = _told_apart(layout, [kind, *(other for other in kinds if other != kind)])
     table, frame = layout.table, layout.frame
     named = (frame[[layout.sample[0], layout.feature[0]]] != "").all(axis=1)
-    used = np.flatnonzero(named & ~frame.duplicated([*layout.sample, *layout.feature, kind]))
+    keys = [*layout.sample, *layout.feature]
+    # A total is repeated on each of its rows. Where other repeats differ, equal ones are chance.
+    repeated = frame.duplicated([*keys, kind])
+    used = np.flatnonzero(named & ~(repeated & (repeated == frame.duplicated(keys)).all()))
     frame = frame.iloc[used]
-    row, column = _injections(layout, frame), _codes(frame, layout.feature)
+    row, column = _places(layout, frame)
     place = [frame.columns.get_loc(kind)]
     parsed = table.numbers(used + 1, place, hints.decimal)
     above = frame[kind].map(is_above_limit).to_numpy(dtype=bool)
@@ -206,18 +223,24 @@ def _matrix(layout: _Layout, kind: str, kinds: list[str], hints: Hints) -> Matri
     return replace(matrix, reading=reading_table((table.name, *line) for line in lines))
 
 
-def _injections(layout: _Layout, frame: pd.DataFrame) -> np.ndarray:
-    """The sample of each row. A name with several values of every feature was injected again."""
+def _places(layout: _Layout, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The sample and the feature of each row.
+
+    A sample with several values of every feature was injected again, and a name with as many values
+    in every sample stands for that many features.
+    """
     keys = pd.DataFrame(
         {"sample": _codes(frame, layout.sample), "feature": _codes(frame, layout.feature)}
     )
     pairs = keys.groupby(["sample", "feature"])
-    repeats = pairs.size().groupby("sample")
-    if (uneven := (repeats.median() <= repeats.max() / 2) & (repeats.max() > 1)).any():
-        twice = keys.duplicated().to_numpy() & keys["sample"].map(uneven).to_numpy()
-        sample, feature = frame[[layout.sample[0], layout.feature[0]]].to_numpy()[twice][0]
+    sizes, turn = pairs["sample"].transform("size"), pairs.cumcount()
+    injections = sizes.groupby(keys["sample"]).transform("min")
+    peaks = (sizes / injections).groupby(keys["feature"]).transform("min").astype(int)
+    if (uneven := sizes != injections * peaks).any():
+        sample, feature = frame[[layout.sample[0], layout.feature[0]]].to_numpy()[uneven][0]
         raise InputError(
             f"{layout.table.name} has several values of {feature!r} in {sample!r}, and none of "
             f"{listing(frame.columns)} tells them apart. Keep one row for each, or name them apart."
         )
-    return _codes(keys.assign(turn=pairs.cumcount()), ["sample", "turn"])
+    keys = keys.assign(injection=turn // peaks, peak=turn % peaks)
+    return _codes(keys, ["sample", "injection"]), _codes(keys, ["feature", "peak"])

@@ -12,6 +12,7 @@ _ABUNDANCES = (
     r"(final|calc|calculated)?(conc(entration)?|am(oun)?t)",
     r"(max|peak)?height",
     r"(area|height|response)ratio|norm(ali[sz]ed)?(area|intensity|abundance|value)?|correctedarea",
+    r"log(2|10)?|ln|scaled|corrected|pct|percent",
 )
 _OTHER = re.compile(r"rt|ret(ention)?time|mz|fwhm|width|sn|signalnoise|accuracy|status|score|flag")
 

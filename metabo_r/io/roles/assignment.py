@@ -55,7 +55,10 @@ def assign_roles(
         samples.summaries_by_name(body, rows, labels, hints.sample_ids)
         doubts[1] = samples.by_values(body, rows, columns.open, labels, hints.sample_ids)
     if free_columns and any(body.column_titles):
+        before = columns.open
         doubts[0] = features.by_values(body, columns, rows.open & ~doubts[1])
+        if free_rows and ((sure := columns.open & ~doubts[0]) != before).any():
+            doubts[1] = samples.by_values(body, rows, sure, labels, hints.sample_ids)
     if any(mask.any() for mask in doubts):
         raise _question(titles, (columns, rows), doubts, chosen)
     return rows, columns

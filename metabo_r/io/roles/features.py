@@ -93,7 +93,8 @@ def by_values(body: Body, roles: Roles, samples: np.ndarray) -> np.ndarray:
         elif len(rows) >= _FEWEST_ROWS and stands_out[place]:
             if np.nanmax(np.abs(column)) <= 10:
                 roles.give([features[place]], METADATA, CODES)
-            doubtful[features[place]] = True
+            # Peak areas that are often zero can be whole numbers by chance.
+            doubtful[features[place]] = not (np.nanmax(column) > 100 and (column == 0).mean() > 0.2)
     numbered = flags(has_digit, [titles[k] for k in features])
     unlike = (
         alone
@@ -109,6 +110,7 @@ def by_values(body: Body, roles: Roles, samples: np.ndarray) -> np.ndarray:
     roles.give(enclosed & worded, METADATA, "it holds text, and stands among the metadata")
     roles.give(features[enclosed[features] & unlike], METADATA, "it stands among the metadata")
     doubtful[features[enclosed[features] & alone]] = True
+    doubtful |= _clinical_block(body, roles)
     return doubtful & roles.open & ~np.isnan(body.numbers.values[rows]).all(axis=0)
 
 
@@ -127,6 +129,20 @@ def _enclosed(body: Body, roles: Roles) -> np.ndarray:
         known = known[np.logical_and.accumulate(np.diff(before[known], prepend=0) <= _WIDEST_GAP)]
         found[places[: known.max(initial=0)]] = True
     return found & roles.open
+
+
+def _clinical_block(body: Body, roles: Roles) -> np.ndarray:
+    """A long stretch at either end in which known clinical measurements keep turning up."""
+    known = roles.reason == CLINICAL
+    found = np.zeros(len(known), dtype=bool)
+    if known.sum() < 4:
+        return found
+    marks = known | flags(may_be_clinical, body.column_titles)
+    for places in (np.arange(len(known)), np.arange(len(known))[::-1]):
+        seen, width = np.cumsum(marks[places]), np.arange(1, len(known) + 1)
+        ends = marks[places] & (seen >= 4) & (6 * seen >= width) & (width <= 0.6 * len(known))
+        found[places[: np.flatnonzero(ends).max(initial=-1) + 1]] = True
+    return found
 
 
 def _on_another_scale(values: np.ndarray, alone: np.ndarray) -> np.ndarray:

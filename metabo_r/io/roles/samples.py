@@ -1,5 +1,6 @@
 """Which rows of a body are samples, and which describe or summarise the features."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -101,7 +102,8 @@ def by_values(
         if len(members) > 2
     ]
     for place, reason in computed_rows(values[rows], groups[:200]).items():
-        if not control_kind(body.row_titles[rows[place]]):
+        title = body.row_titles[rows[place]]
+        if not (control_kind(title) or "pool" in title.casefold()):  # a pool is a mean by nature
             roles.give([rows[place]], SUMMARY, reason)
     return doubtful & roles.open
 
@@ -120,7 +122,8 @@ def _strangers(
         return doubtful
     odd, alike = _likeness(body.numbers.values[np.ix_(rows, columns)], vouched)
     numbered = flags(has_digit, titles)
-    alone = ((namesakes(titles) == 1) | flags("".__eq__, titles)) & ~vouched
+    starts = [re.sub(r"(?<=\d)\D.*", "", title) for title in titles]  # KO_6b is like KO_5
+    alone = ((namesakes(starts) == 1) | flags("".__eq__, titles)) & ~vouched
     plain = alone & ~numbered & (2 * numbered.sum() >= len(rows) or 2 * alone.sum() <= len(rows))
     roles.give(
         rows[at_edges(plain | (alone & odd)) & odd],
@@ -151,10 +154,10 @@ def _likeness(values: np.ndarray, vouched: np.ndarray) -> tuple[np.ndarray, np.n
     profile = medians(sizes[usual], 0)
     level = medians(sizes - profile, 1)
     scatter = 1.48 * np.median(np.nan_to_num(np.abs(level[usual])))
-    odd = ~(np.abs(level) <= max(np.log(10), 4 * scatter))
+    scaled = ~(np.abs(level) <= max(np.log(10), 4 * scatter))
     if values.shape[1] < _FEWEST_FEATURES:
-        return odd, np.zeros_like(odd)
-    odd |= ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
+        return scaled, np.zeros_like(scaled)
+    odd = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
     odd |= (np.diff(values, axis=1) == 1).mean(axis=1) > 0.8
     ranks = pd.DataFrame(values).rank(axis=1, pct=True).fillna(0.5).to_numpy()
     ranks = ranks - ranks.mean(axis=1, keepdims=True)
@@ -163,6 +166,7 @@ def _likeness(values: np.ndarray, vouched: np.ndarray) -> tuple[np.ndarray, np.n
     agreement = (ranks * others).sum(axis=1) / np.maximum(lengths, 1e-12)
     typical = np.median(agreement[usual])
     if typical < 0.5:
-        return odd, np.zeros_like(odd)
+        return odd | scaled, np.zeros_like(odd)
     odd |= agreement < min(0.6 * typical, typical - 2 / np.sqrt(values.shape[1]))
-    return odd, ~odd & (agreement > typical - 0.15)
+    follows = agreement > typical - 0.15  # as a dilute sample does
+    return odd | (scaled & ~follows), follows & ~odd & ~scaled
