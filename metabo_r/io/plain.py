@@ -8,13 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import InputError
+from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import find_name, name_key, unique_names
 from metabo_r.data.dataset import NAMES
 from metabo_r.io.account import ANNOTATION, METADATA, SKIPPED
 from metabo_r.io.annotations import describes_features, is_annotation_name, standard_name
 from metabo_r.io.cells import Numbers, is_number, is_word
 from metabo_r.io.columns import BATCH_NAME, LABEL_NAME, SUBJECT_NAME, id_column, is_id_name
+from metabo_r.io.formats.measures import is_measure
 from metabo_r.io.hints import IN_COLUMNS, Hints
 from metabo_r.io.matrix import Matrix, make_matrix
 from metabo_r.io.orientation import is_words, orientation_of, prefixes_of
@@ -133,6 +134,12 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
 
 def _check_header(table: Grid, measured: np.ndarray) -> None:
     columns = [table.cells[:, k].tolist() for k in np.flatnonzero(~measured)]
+    titles = table.cells[0, measured].tolist()
+    if len(titles) > 1 and all(map(is_measure, titles)):
+        raise InputError(
+            f"{table.name} has {listing(titles)} for each row, but no column that says which "
+            "compound that is. Export it again with the compounds' names."
+        )
     numbered = measured.any() and not any(map(is_word, table.cells[0, measured].tolist()))
     if numbered and (not columns or any(name and name in cells for name, *cells in columns)):
         raise InputError(f"{table.name} has no header. Its first row must name the columns.")

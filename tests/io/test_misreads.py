@@ -211,6 +211,14 @@ def test_repeats_in_a_long_table(read):
         read(pd.concat([table, table[:1].assign(Area=5)]).to_csv(index=False), False)
 
 
+def test_a_long_table_with_uneven_labels_or_no_names(read):
+    table = long("Sample", "Metabolite", "Area").assign(group=np.tile(LABELS, 8), RT=1.5)
+    table.loc[[0, 13], "group"] = ["Control", ""]
+    assert_true(read(table.to_csv(index=False)))
+    with pytest.raises(InputError, match="no column that says which compound"):
+        read(table.assign(Metabolite="").to_csv(index=False))
+
+
 def test_binbase_with_pools(read):
     pooled = pd.DataFrame([TRUTH.mean() * share for share in (0.9, 1, 1.1)], ["kidney pools"] * 3)
     body = columns(

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import InputError, listing
-from metabo_r.core.text import NO_LABEL, name_key
+from metabo_r.core.text import NO_LABEL, find_name, name_key
 from metabo_r.data.dataset import NAMES, reading_table
 from metabo_r.io.account import ANNOTATION, FEATURE, METADATA, SAMPLE, SKIPPED
 from metabo_r.io.annotations import describes_features, is_annotation_name, standard_name
 from metabo_r.io.cells import capped, is_above_limit, is_number
+from metabo_r.io.classes import tidy_labels
 from metabo_r.io.columns import SUBJECT_NAME, is_id_name, is_metadata_name
 from metabo_r.io.formats.measures import abundance_rank, is_measure
 from metabo_r.io.hints import Hints
@@ -64,7 +65,11 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
     if not kinds and len(unknown) != 1:
         return None
     kinds = kinds or unknown
-    if not (_names_features(keys[1]) or is_metadata_name(keys[0]) or _SAMPLE.fullmatch(name_key(keys[0]))):
+    if not (
+        _names_features(keys[1])
+        or is_metadata_name(keys[0])
+        or _SAMPLE.fullmatch(name_key(keys[0]))
+    ):
         keys = _sample_first(frame, keys, kinds[0], hints)
     layout = _Layout(table, frame, [keys[0]], [keys[1]])
     return Source(
@@ -121,14 +126,20 @@ def _keys(
     return None
 
 
-def _sample_first(frame: pd.DataFrame, keys: tuple[str, str], kind: str, hints: Hints) -> tuple[str, str]:
+def _sample_first(
+    frame: pd.DataFrame, keys: tuple[str, str], kind: str, hints: Hints
+) -> tuple[str, str]:
     """Of two columns with unfamiliar names: a sample has one label, and features differ in size."""
     labels = [name for name in frame if is_metadata_name(name) or name in hints.named[:1]]
     sizes = pd.to_numeric(frame[kind], errors="coerce").rank()
 
     def evidence(key: str) -> tuple[bool, int, float]:
         fixed = sum(frame.groupby(key)[name].nunique().max() == 1 for name in labels)
-        return frame[key].isin(hints.sample_ids).any(), fixed, -sizes.groupby(frame[key]).mean().var()
+        return (
+            frame[key].isin(hints.sample_ids).any(),
+            fixed,
+            -sizes.groupby(frame[key]).mean().var(),
+        )
 
     return keys if evidence(keys[0]) >= evidence(keys[1]) else (keys[1], keys[0])
 
@@ -177,7 +188,17 @@ def _matrix(layout: _Layout, kind: str, kinds: list[str], hints: Hints) -> Matri
     values = np.full((row.max() + 1, column.max() + 1), np.nan)
     values[row, column] = parsed.values[:, 0]
     notes += capped(values, row[above], column[above], frame[kind].to_numpy()[above])
-    by_sample, by_feature = frame.groupby(row), frame.groupby(column)
+    # What is said of a sample may be left out of some of its rows, or spelled in two ways.
+    said = frame.assign(
+        **{
+            name: tidy_labels(frame[name])[0]
+            for name in frame
+            if name not in (*kinds, *keys)
+            and (is_metadata_name(name) or find_name(name, hints.named[:1]))
+        }
+    )
+    said = said.mask(said == "")
+    by_sample, by_feature = said.groupby(row), said.groupby(column)
     of_sample, of_feature = by_sample.nunique().max() == 1, by_feature.nunique().max() == 1
     of_sample[kinds] = of_feature[kinds] = False
     of_feature &= ~of_sample | frame.columns.map(is_annotation_name).to_numpy(dtype=bool)
