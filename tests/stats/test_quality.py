@@ -71,6 +71,7 @@ def test_the_judgement_follows_the_study(tmp_path):
     assert "a batch effect in" in raw.judgement
     assert after.grade == "good"
     assert "held-out" in after.judgement
+    assert after.steps[0] == after.correction
     np.testing.assert_allclose(after.features["rsd_before"], raw.features["rsd"])
     np.testing.assert_allclose(after.samples["signal_before"], raw.samples["signal"])
     assert repr(mr.load_result(mr.save_result(after, tmp_path / "q.zip"))) == repr(after)

@@ -111,6 +111,7 @@ def assess_quality(data: Dataset) -> Quality:
         settings={},
         seed=None,
         notes=tuple(_unknowns(data, run)),
+        steps=tuple(_steps(data, run, features, samples)),
     )
 
 
@@ -212,6 +213,30 @@ def _injection_warnings(
             "creatinine."
         )
     return warnings
+
+
+def _steps(
+    data: Dataset, run: Injections, features: pd.DataFrame, samples: pd.DataFrame
+) -> list[str]:
+    steps = [] if data.correction is None else [data.correction.description]
+    if features["rsd"].count():
+        steps.append(
+            "Precision was measured by each feature's relative standard deviation and D-ratio in "
+            f"{run.is_qc.sum()} QC injections, with zeros taken as not detected."
+        )
+    effects = {"drift": "drift", "batch effects": "batch_effect"}
+    if tested := [name for name, column in effects.items() if features[column].count()]:
+        where = "QC injections" if witness(data, run) == "qc" else "study samples"
+        steps.append(
+            f"The {where} were tested for {' and '.join(tested)} by F tests, at a false discovery "
+            f"rate of {FALSE_DISCOVERY_RATE:.0%}."
+        )
+    if samples["score_distance"].count():
+        steps.append(
+            "Samples were screened for outliers by their score and orthogonal distances in a "
+            "principal component analysis; none was removed."
+        )
+    return steps or ["The total signal and missing values of each sample were tabulated."]
 
 
 def _unknowns(data: Dataset, run: Injections) -> list[str]:
