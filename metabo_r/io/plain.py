@@ -14,7 +14,14 @@ from metabo_r.data.dataset import NAMES
 from metabo_r.io.account import ANNOTATION, METADATA, SKIPPED
 from metabo_r.io.annotations import describes_features, is_annotation_name, standard_name
 from metabo_r.io.cells import Numbers, is_number, is_word
-from metabo_r.io.columns import BATCH_NAME, LABEL_NAME, SUBJECT_NAME, id_column, is_id_name
+from metabo_r.io.columns import (
+    BATCH_NAME,
+    LABEL_NAME,
+    SUBJECT_NAME,
+    id_column,
+    is_id_name,
+    is_metadata_name,
+)
 from metabo_r.io.formats.measures import is_measure
 from metabo_r.io.hints import IN_COLUMNS, Hints
 from metabo_r.io.matrix import Matrix, make_matrix
@@ -87,6 +94,8 @@ def _with_band(table: Grid, grid: Grid) -> Grid:
 def _in_rows(table: Grid, hints: Hints) -> Matrix:
     header, cells = table.row(0), table.cells[1:]
     numbers = table.numbers(np.arange(1, len(table.cells)), np.arange(len(header)), hints.decimal)
+    if hints.measurements is None:
+        _check_not_long(table.name, header, numbers)
     ids = matching_line(cells[:, :5].T, hints)
     titled = (
         next((k for k, name in enumerate(header[:10]) if is_id_name(name)), 0)
@@ -132,14 +141,18 @@ def _in_rows(table: Grid, hints: Hints) -> Matrix:
     return accounted(matrix, table, rows, columns, body.row_titles)
 
 
-def _check_header(table: Grid, measured: np.ndarray) -> None:
-    columns = [table.cells[:, k].tolist() for k in np.flatnonzero(~measured)]
-    titles = table.cells[0, measured].tolist()
+def _check_not_long(name: str, header: list[str], numbers: Numbers) -> None:
+    numeric = np.flatnonzero(~np.isnan(numbers.values).all(axis=0))
+    titles = [header[k] for k in numeric[:50] if not is_metadata_name(header[k])]
     if len(titles) > 1 and all(map(is_measure, titles)):
         raise InputError(
-            f"{table.name} has {listing(titles)} for each row, but no column that says which "
-            "compound that is. Export it again with the compounds' names."
+            f"{name} has {listing(titles)} for each row, but no column that says which compound "
+            "that is. Export it again with the compounds' names."
         )
+
+
+def _check_header(table: Grid, measured: np.ndarray) -> None:
+    columns = [table.cells[:, k].tolist() for k in np.flatnonzero(~measured)]
     numbered = measured.any() and not any(map(is_word, table.cells[0, measured].tolist()))
     if numbered and (not columns or any(name and name in cells for name, *cells in columns)):
         raise InputError(f"{table.name} has no header. Its first row must name the columns.")

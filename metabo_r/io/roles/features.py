@@ -82,7 +82,9 @@ def by_values(body: Body, roles: Roles, samples: np.ndarray) -> np.ndarray:
     alone[_EDGE:-_EDGE] = False
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
     whole = varies & ~(values % 1 > 0).any(axis=0)
-    stands_out = at_edges(whole & alone)
+    # Rounding to a few digits leaves large values whole.
+    with_decimals = np.abs(values[values % 1 > 0]).max(initial=0)
+    stands_out = at_edges(whole & alone & (np.fmin.reduce(values) < max(100, with_decimals)))
     stands_out &= whole[~stands_out].sum() < 0.1 * varies[~stands_out].sum()
     for place in np.flatnonzero(
         stands_out | (alone & whole & _enclosed(body, roles)[features])
