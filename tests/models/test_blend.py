@@ -237,6 +237,12 @@ def test_the_order_of_rows_and_columns_changes_nothing(fit, kind):
     assert np.allclose(first.importance(300)[columns], second.importance(300), atol=1e-9)
 
 
+def test_the_inner_score_is_near_the_best_possible():
+    x, y = shifted(0, 400, 10, [2])
+    assert blend(x, y).inner_score == pytest.approx(norm.cdf(1), abs=0.05)
+    assert blend(x[:, 2:], x[:, 1] + x[:, 2]).inner_score == pytest.approx(0.5, abs=0.1)
+
+
 def test_importance_points_at_the_markers():
     importance = blend(*shifted(0, 100, 200, [0, 0, 1.5, 0, -1.5])).importance(200)
     assert set(np.argsort(importance)[-2:]) == {2, 4}

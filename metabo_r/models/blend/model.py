@@ -27,6 +27,9 @@ class BlendModel:
     ----------
     shares
         The weight of each of `MEMBERS`. ``linear`` and ``radial`` already hold theirs.
+    inner_score
+        The balanced accuracy, or R², in the inner folds. The shares were fitted to those folds,
+        so it is a little optimistic: it is for choosing among models, not for reporting.
     """
 
     columns: np.ndarray  # the order in which the views take the columns
@@ -38,6 +41,7 @@ class BlendModel:
     radial: LinearModel  # on the likeness to each landmark
     forests: tuple[TreeModel, ...]  # one for each output
     link: LinearModel
+    inner_score: float
 
     def decision(self, x: np.ndarray) -> np.ndarray:
         """Log odds between equally common classes, or the expected number."""
@@ -86,6 +90,10 @@ def fit_blend(
     forests, by_trees = extra_trees(seen, problem, rng)
     held_out = [*(member.held_out for member in linear), radial.held_out, by_trees]
     shares = problem.shares(held_out, _USUAL_SHARES)
+    stacked = np.tensordot(shares, held_out, 1)
+    link = problem.link(stacked)
+    y, weights = problem.y[problem.scored], problem.weights[problem.scored]
+    credit = design.outcome.credit(link.decision(stacked).reshape(len(y), -1), y, weights)
     return BlendModel(
         columns=problem.columns,
         views=views,
@@ -95,7 +103,8 @@ def fit_blend(
         gamma=gamma,
         radial=_on_all_rows([radial], shares[3:4]),
         forests=forests,
-        link=problem.link(np.tensordot(shares, held_out, 1)),
+        link=link,
+        inner_score=float(np.average(credit, weights=weights)),
     )
 
 
