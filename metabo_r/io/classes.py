@@ -23,7 +23,7 @@ _QC = re.compile(
     r"|^qa$|^(study |total |master |sample )?pool(s|ed)?( samples?| pools?)?$"
 )
 _POOL = re.compile(r"\bpool(s|ed)?\b")
-_REFERENCE_MATERIAL = re.compile(r"(nist|srm|nist srm|biorec)( plasma| serum)?")
+_REFERENCE_MATERIAL = re.compile(r"(nist|srm|nist srm|biorec|ltr)( plasma| serum)?")
 _BLANK = re.compile(r"\b(blanks?|blk)\b(?! (control|group))|^zero sample$")
 _STANDARD = re.compile(r"(standard|std|calibra\w+|cal)\b")
 _TYPE_COLUMN = re.compile(r"(characteristics|factorvalue)?(sample|file|injection)?(type|role)")
@@ -89,6 +89,10 @@ def control_kinds(samples: pd.DataFrame, y: pd.Series) -> tuple[np.ndarray, np.n
     pooled = np.array([bool(_POOL.search(words_of(name))) for name in texts(samples["sample"])])
     if 3 * pooled.sum() <= len(y):
         hints[pooled & (hints == "")] = "qc"
+    named = [words_of(name).split() for name in texts(samples["sample"])]
+    reference = np.array([any(map(_REFERENCE_MATERIAL.fullmatch, words)) for words in named])
+    if 3 * reference.sum() <= len(y):
+        hints[reference] = "standard"
     unlabelled = np.array([not label for label in labels])
     kinds = np.where((kinds == "") & unlabelled, hints, kinds)
     return kinds, (kinds == "") & (hints != "")

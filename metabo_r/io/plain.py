@@ -207,6 +207,9 @@ def read_columns(table: Grid, hints: Hints) -> Matrix:
         lines = np.concatenate([(lines[0] + " " + lines[1])[None], lines[:1], lines[2:]])
         line_titles[1] = "Group"
     metadata = _frame_without(lines, line_titles, ids)
+    groups = 2 * len(set(lines[0].tolist())) <= len(samples) and top not in metadata
+    if ids == 0 and groups and is_metadata_name(top) and not is_id_name(top):
+        metadata.insert(0, top, lines[0].astype(object))
     metadata, filled = _filled_down(metadata, hints)
     annotations = [
         k
@@ -272,8 +275,10 @@ def _name_column(header: list[str], probe: np.ndarray, annotations: list[int]) -
     is_id = key.endswith("id") or describes_features(key) or not is_annotation_name(key)
     varied = 2 * len(set(cells)) > len(cells)
     if is_words(probe[:, first]) and ((is_id and varied) or "name" not in kinds):
-        worded = (k for k in annotations if describes_features(header[k]) and is_words(probe[:, k]))
-        return first if varied else next(worded, first)
+        worded = [k for k in annotations if is_words(probe[:, k])]
+        distinct = [k for k in worded if 2 * len(set(probe[:, k].tolist())) > len(cells)]
+        titled = [k for k in worded if describes_features(header[k])]
+        return first if varied else next(iter([*titled, *distinct]), first)
     if "name" in kinds or {"mz", "rt"} <= kinds:
         return None
     if not all(cell.isdigit() or not is_number(cell) for cell in cells):

@@ -235,6 +235,23 @@ def test_binbase_with_pools(read):
     assert data.control_kinds.tolist() == ["qc"] * 3
 
 
+def test_rows_of_metadata_above_one_repeated_quantity(read):
+    values = pd.concat([TRUTH, TRUTH[:1] * 3]).set_axis(["Peak Height"] * 13)
+    above = f",Label,{','.join(IDS)},Biorec001\n,group,{','.join(LABELS)},\n"
+    content = above + columns({"Metabolite name": NAMES, "m/z": MZ}, values)
+    assert_true(read(content))
+    assert list(read(content, False).x.index) == IDS  # reference plasma is no sample
+
+
+def test_a_first_column_of_classes_does_not_name_the_features(read):
+    assert_true(read(columns({"lipid_class": "PC", "lipid_target": NAMES}), **JOINED))
+
+
+def test_a_header_of_groups_can_be_the_target(read):
+    content = rows(Time=[0, 240] * 6).rename(columns={"group": "Tissue"}).T.to_csv(header=False)
+    assert read(content, "Tissue").y.tolist() == LABELS.tolist()
+
+
 def test_feature_ids_that_look_like_groups(read):
     ids = [f"k{'PN'[number % 2]}__{number:04}" for number in range(8)]
     data = read(columns({"row.names": ids, "Metabolite.name": NAMES}), None)

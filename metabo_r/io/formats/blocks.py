@@ -51,6 +51,9 @@ def _two_rows(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
         top, measures = grid.row(row - 1), grid.row(row)
         uses = Counter(measures)
         repeated = [k for k, name in enumerate(measures) if uses[name] > 1 and is_measure(name)]
+        stepped = row > 1 and 2 * grid.filled[row - 2] > len(repeated) and grid.filled[row - 2] > 2
+        if stepped and len({measures[k] for k in repeated}) == 1:
+            return None  # one quantity, under several rows of metadata
         named = [k for k in range(repeated[0] + 1) if top[k]]
         if not named or len(set(top[named[-1] :]) - {""}) < 2:
             return None
