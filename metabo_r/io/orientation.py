@@ -71,6 +71,7 @@ def orientation_of(table: Grid, hints: Hints) -> str:
     says_sample = (is_id_name(corner) and name_key(corner) != "id") or bool(
         SUBJECT_NAME.fullmatch(name_key(corner))
     )
+    of_groups = _names_any([corner], hints.named) or _has_label_name([corner])
     annotated = sum(map(is_annotation_name, header[:_PROBE]))
     for in_columns, in_rows in (
         (_names_any(first, hints.named), _names_any(header, hints.named)),
@@ -79,6 +80,7 @@ def orientation_of(table: Grid, hints: Hints) -> str:
         (annotated > 1, "mz" in map(standard_name, first[:5])),
         (False, says_sample and label_column),
         (label_row, label_column and telling and not top),
+        (of_groups and 2 * len(set(header)) <= len(header), False),
         (False, len(first) == 1 or _names_any([corner], hints.named)),
     ):
         if bool(in_columns) != bool(in_rows):

@@ -12,13 +12,13 @@ from metabo_r.core.text import texts
 from metabo_r.data.dataset import Dataset
 from metabo_r.io.building import build_dataset, obvious_target, with_measurements
 from metabo_r.io.design import column_names
+from metabo_r.io.grids import read_side_table
 from metabo_r.io.hints import IN_COLUMNS, IN_ROWS, Hints
 from metabo_r.io.matrix import Matrix, with_annotations, with_metadata
 from metabo_r.io.plain import with_prefixes
 from metabo_r.io.recognition import open_source
 from metabo_r.io.repositories.accessions import is_accession
 from metabo_r.io.source import possible_ids
-from metabo_r.io.table import read_side_table
 
 
 def read_dataset(

@@ -20,11 +20,12 @@ from metabo_r.io.formats.mwtab import is_mwtab, read_mwtab
 from metabo_r.io.formats.mztab import is_mztab, read_mztab
 from metabo_r.io.formats.stepped import read_stepped
 from metabo_r.io.formats.workbooks import read_workbook
+from metabo_r.io.grids import is_workbook, read_grids, read_side_table, text_grid
 from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix, with_annotations, with_metadata
 from metabo_r.io.plain import read_plain
 from metabo_r.io.source import Source, possible_ids
-from metabo_r.io.table import Grid, is_workbook, read_grids, read_side_table, text_grid
+from metabo_r.io.table import Grid
 
 _W4M = r"(?i)data[ _-]?matrix"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tabular", ".xlsx", ".xls", ".json", ".mztab")

@@ -12,10 +12,11 @@ from metabo_r.core.text import find_name, match_ids, name_key, texts
 from metabo_r.io.annotations import polarity_of
 from metabo_r.io.cells import is_number
 from metabo_r.io.files import File, decoded
+from metabo_r.io.grids import read_grid
 from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import GIVEN_ID, Matrix, make_matrix
 from metabo_r.io.source import Source, declared_account
-from metabo_r.io.table import Grid, read_grid
+from metabo_r.io.table import Grid
 
 _SAMPLE = "Sample Name"
 _MAF_ANNOTATION = re.compile(

@@ -14,10 +14,11 @@ from metabo_r.core.text import NO_LABEL, as_text, name_key
 from metabo_r.io.account import METADATA
 from metabo_r.io.annotations import polarity_of
 from metabo_r.io.files import File, files_beside
+from metabo_r.io.grids import make_grid, read_grid, split_lines
 from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix, with_metadata
 from metabo_r.io.source import Source, export_matrix
-from metabo_r.io.table import Grid, make_grid, read_grid, split_lines
+from metabo_r.io.table import Grid
 
 Rows = list[tuple[int, list[str]]]
 

@@ -140,8 +140,9 @@ def _id_line(lines: np.ndarray, titles: list[str], hints: Hints) -> int:
     # QCs often share one name, and a row of numbers that never repeat is rather the order.
     named = [k for k in range(len(lines)) if k == 0 or is_id_name(titles[k])]
     worded = [k for k, line in enumerate(lines.tolist()) if any(map(is_word, line))]
-    varied = [k for k in [*named, *worded] if variety[k] > 0.5]
-    return next(iter([k for k in named if k in distinct] or varied or distinct), 0)
+    ranked = [k for k in [*named, *worded] if k in distinct]
+    ranked += [k for k in [*named, *worded] if variety[k] > 0.5]
+    return next(iter(ranked or distinct), 0)
 
 
 def _has_names(table: Grid, corner: int) -> bool:

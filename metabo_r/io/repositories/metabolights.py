@@ -9,9 +9,9 @@ from urllib.parse import quote, unquote
 from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import name_key
 from metabo_r.io.files import read_text
+from metabo_r.io.grids import split_lines, text_grid
 from metabo_r.io.repositories.settings import address
 from metabo_r.io.repositories.transfer import Absent, Unreachable, fetch, fetch_text
-from metabo_r.io.table import split_lines, text_grid
 
 _INVESTIGATION = "i_Investigation.txt"
 
