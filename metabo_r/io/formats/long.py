@@ -44,7 +44,10 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
     header = grid.row(int((grid.filled[:60] > grid.filled[:60].max() / 2).argmax()))
     if not any(map(_names_features, header)) and all(abundance_rank(t) is None for t in header):
         return None
-    table = grid.table()
+    try:
+        table = grid.table()
+    except InputError:  # another layout, whose own reader says what is wrong
+        return None
     frame = table.frame()
     numeric = [name for name in frame if _is_numeric(frame[name])]
     ranks = {name: rank for name in numeric if (rank := abundance_rank(name)) is not None}
