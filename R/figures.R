@@ -139,9 +139,9 @@ key_scales <- function(drawing) {
   values <- list(
     colour = of_keys("colour"), shape = unname(shapes[of_keys("shape")]), linetype = of_keys("dash")
   )
-  marks <- of_keys("mark")
+  marks <- unlist(lapply(drawing$layers, function(layer) if (length(layer$data$key)) layer$mark))
   used <- c(length(keys) > 0, "point" %in% marks, any(c("line", "segment") %in% marks))
-  across <- max(1, 80 %/% (max(0, nchar(keys)) + 6))
+  across <- max(1, 90 %/% (max(0, nchar(keys)) + 8))
   guide <- ggplot2::guide_legend(ncol = min(across, max(1, length(keys))), order = 1)
   lapply(names(values)[used], function(aesthetic) {
     ggplot2::scale_discrete_manual(
@@ -157,7 +157,7 @@ shade_scale <- function(shade) {
   if (!is.null(shade)) {
     ggplot2::scale_fill_gradientn(
       shade$title,
-      colours = shade$colours, limits = shade$limits,
+      colours = shade$colours, limits = shade$limits, n.breaks = 3,
       oob = function(x, range) pmin(pmax(x, range[[1]]), range[[2]]),
       guide = if (nzchar(shade$title)) "colourbar" else "none"
     )

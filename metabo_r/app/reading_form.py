@@ -57,8 +57,15 @@ class ReadingForm:
         def _choose() -> None:
             self._choose(**input[f"{prefix}choice"]())
 
-        output(id=f"{prefix}first_choices")(render.ui(lambda: self._controls(first=True)))
-        output(id=f"{prefix}more_choices")(render.ui(lambda: self._controls(first=False)))
+        @output(id=f"{prefix}first_choices")
+        @render.ui
+        def _first() -> TagChild:
+            return self._controls(first=True)
+
+        @output(id=f"{prefix}more_choices")
+        @render.ui
+        def _more() -> TagChild:
+            return self._controls(first=False)
 
     def files(self) -> dict[str, Upload]:
         return {name: upload for name, slot in self.slots.items() if (upload := slot.get())}

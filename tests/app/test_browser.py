@@ -218,7 +218,8 @@ def test_the_app_from_r_works_behind_a_proxy_and_validates(
     table, metadata, new = (tmp_path / f"{name}.csv" for name in ("table", "metadata", "new"))
     both.x[known].to_csv(table, index_label="sample")
     both.y[known].rename("Group").to_csv(metadata, index_label="sample")
-    later = both.x[~known].assign(Group=both.y, Lactate=[*range(31, 50), "haemolysed"])
+    later = both.x[~known].assign(Group=both.y)
+    later.insert(10, "Lactate", [*np.linspace(1, 3, 19), "haemolysed"])
     later.to_csv(new, index_label="sample")
     script = """options(browser = function(url) cat("open", url, "\\n", file = stderr()))
         metabor::run_app(folder = ".", jobs = 1)"""

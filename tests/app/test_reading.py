@@ -40,12 +40,12 @@ def test_a_new_table_starts_clean(visit, address, study, study_file, tmp_path, w
 def test_what_is_unclear_is_asked_with_a_control_and_not_in_red(visit, address, tmp_path):
     data = metabo_r.simulate_dataset(subjects=15, features=600, ions=1, seed=1)
     table = data.x.assign(
-        Lactate=[*range(31, 60), "haemolysed"],
         Site=np.tile(["north", "south"], 15),
         Diet=["fasted"] * 14 + ["fed"] * 14 + ["unknown diet"] * 2,
         Died=(data.y == "case").astype(int),
         **{"Injection order": np.random.default_rng(1).permutation(30) + 1},
     )
+    table.insert(300, "Lactate", [*np.linspace(1, 3, 29), "haemolysed"])
     table.to_csv(tmp_path / "study.csv", index_label="sample")
     user = visit(address)
     shown = user.page.locator("#how_read")
