@@ -49,5 +49,6 @@ from .workflows.panel.minimal import minimal_panel as minimal_panel
 from .workflows.panel.selection import select_panel as select_panel
 from .workflows.prediction.workflow import predict as predict
 from .workflows.prediction.workflow import validate_panel as validate_panel
+from .workflows.prepared import prepare_dataset as prepare_dataset
 
 __version__: str

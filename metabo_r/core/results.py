@@ -35,6 +35,10 @@ class Result(Stored):
         Give it again to repeat the result; None where nothing was drawn at random.
     notes
         What the analysis noticed or changed, in sentences.
+    cautions
+        What in the design could mislead, and is not allowed for, in sentences.
+    inseparable
+        Where the outcome cannot be told apart from the design: why, and what would settle it.
     steps
         The record of what ran, in sentences, from which `methods_text` is written.
     version
@@ -46,12 +50,20 @@ class Result(Stored):
     settings: dict[str, Any]
     seed: int | None
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    inseparable: str | None = None
     steps: tuple[str, ...] = ()
     version: str = __version__
 
     def findings(self) -> list[str]:
         """The answer in plain words, a line each, the headline first."""
         raise NotImplementedError
+
+    def framed(self, findings: list[str]) -> list[str]:
+        """The findings with the design's cautions, or in their place why there can be none."""
+        if self.inseparable:
+            findings = [f"No answer for {self.comparison()}.", self.inseparable]
+        return [*findings, *self.cautions]
 
     def comparison(self) -> str:
         if self.positive is None:

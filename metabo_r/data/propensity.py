@@ -1,7 +1,6 @@
 """How the design leans towards each class, and shuffles that keep that lean."""
 
 import numpy as np
-from scipy.special import log_softmax
 
 from metabo_r.core.compiling import kernel
 from metabo_r.core.draws import random_below
@@ -27,7 +26,8 @@ def class_slopes(
     slopes = np.zeros((width, classes))
 
     def loss(slopes: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(terms @ slopes + offset, axis=1)
+        logs = terms @ slopes + offset
+        logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
         fit = weights @ np.sum(logs, axis=1, where=targets > 0)
         return penalty * np.sum(slopes**2) - fit, np.exp(logs)
 
@@ -38,10 +38,11 @@ def class_slopes(
         spread = weights[:, None] * chances * (1 - chances)
         curvature = (terms.T * spread.T[:, None]) @ terms + penalty * np.eye(width)
         step = np.linalg.solve(curvature, gradient.T[..., None])[..., 0].T * (1 - 1 / classes)
+        step -= step.mean(axis=1, keepdims=True)  # moving all classes alike changes no odds
         while (tried := loss(slopes - step))[0] > current + 1e-12:
             step /= 2
         slopes, (current, chances) = slopes - step, tried
-        if np.abs(step).max() < 1e-6:
+        if np.abs(step).max() < 1e-4:
             break
     return slopes
 

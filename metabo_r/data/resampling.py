@@ -115,7 +115,9 @@ class Design:
         Allowing for an order that was drawn at random would only add noise.
         """
         order = self.terms and self.terms.of(ORDER)
-        if not (self.terms and order) or self._follows(order) <= _UNEVEN_ORDER:
+        if not (self.terms and order):
+            return self.terms
+        if 2 * min(map(self._follows, (order.common_trend(), order))) <= _UNEVEN_ORDER:
             return self.terms
         return self.terms.of(*(name for name in self.terms.names if name != ORDER))
 
@@ -194,12 +196,13 @@ class Design:
             return weights
         return self.training_weights() / len(weights)
 
-    def training_weights(self) -> np.ndarray:
+    def training_weights(self, y: np.ndarray | None = None) -> np.ndarray:
         """`score_weights` for fitting: no row is left out, classes weigh alike, the mean is 1."""
-        weights = self.score_weights()
+        y = self.y if y is None else y
+        weights = self.score_weights(y)
         weights = np.maximum(weights, np.min(weights, where=weights > 0, initial=1))
         if not self.outcome.numeric:
-            weights = weights / np.bincount(self.y, weights)[self.y]
+            weights = weights / np.bincount(y, weights)[y]
         return weights / weights.mean()
 
     @property

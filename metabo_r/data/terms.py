@@ -1,6 +1,6 @@
 """Injection order and covariates as the columns of a design matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,18 +20,24 @@ class Terms:
 
     values: np.ndarray
     factors: tuple[str, ...]
+    straight: np.ndarray  # which terms are the straight part of a batch's trend
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.factors))
 
     def take(self, rows: np.ndarray) -> "Terms":
-        return Terms(self.values[rows], self.factors)
+        return replace(self, values=self.values[rows])
 
     def of(self, *names: str) -> "Terms | None":
         own = np.isin(self.factors, names)
         kept = tuple(factor for factor in self.factors if factor in names)
-        return Terms(self.values[:, own], kept) if kept else None
+        return Terms(self.values[:, own], kept, self.straight[own]) if kept else None
+
+    def common_trend(self) -> "Terms":
+        """One straight line through every batch."""
+        line = self.values[:, self.straight].sum(axis=1, keepdims=True)
+        return Terms(line, (ORDER,), np.ones(1, dtype=bool))
 
 
 def design_terms(
@@ -41,9 +47,10 @@ def design_terms(
     covariates: pd.DataFrame | None,
 ) -> Terms | None:
     """A smooth trend of order in each batch, a curve for each number, and a term for each level."""
-    blocks = {}
+    blocks, straight = {}, []
     if order is not None:
         trends = [_trend(order, batch == code, subject) for code in np.unique(batch)]
+        straight = [k == 0 for trend in trends for k in range(trend.shape[1])]
         blocks[ORDER] = np.hstack(trends)
     bends = min(_flexibility(subject.max() + 1), _MOST_BENDS)
     for name, values in () if covariates is None else covariates.items():
@@ -53,7 +60,8 @@ def design_terms(
             columns = _levels(pd.factorize(values)[0], subject)
         blocks[str(name)] = _orthogonal(columns)
     factors = tuple(name for name, block in blocks.items() for _ in block.T)
-    return Terms(np.hstack(list(blocks.values())), factors) if factors else None
+    is_straight = np.array(straight + [False] * (len(factors) - len(straight)), dtype=bool)
+    return Terms(np.hstack(list(blocks.values())), factors, is_straight) if factors else None
 
 
 def residuals(values: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, int]:

@@ -151,7 +151,7 @@ def cross_fit_each(
     stage: str,
     *,
     averaged: bool = False,
-    keep: Callable[[Fit], Fit] = lambda fit: fit,
+    keep: Callable[[Fit], Any] = lambda fit: fit,
 ) -> list[Predictions[Fit]]:
     """`cross_fit` for several procedures side by side. ``keep`` slims a fit that has answered."""
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from metabo_r.data.outcome import class_scores
+from metabo_r.models.blend.model import BlendModel
 from metabo_r.models.portable import Model, TreeModel
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
@@ -78,7 +79,7 @@ class Predictor:
 
     features: tuple[str, ...]
     preparation: FittedPreparation
-    model: Model
+    model: Model | BlendModel
     decision: Decision = field(default_factory=Decision)
     training: TrainingSamples | None = None
 

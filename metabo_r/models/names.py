@@ -2,6 +2,7 @@
 
 MODEL_NAMES = {
     "plsda": "PLS-DA",
+    "pls": "PLS",
     "elastic_net": "elastic net",
     "svm_linear": "linear SVM",
     "svm_rbf": "RBF SVM",

@@ -1,4 +1,4 @@
-"""A data set's subjects and batches as a `Design`, with the words for what was done."""
+"""A data set's subjects, batches, order and covariates as a `Design`, and in words."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,10 +10,9 @@ from metabo_r.core.errors import counted, in_words, listing
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import Protocol
 from metabo_r.data.resampling import Design
-from metabo_r.prepare.neighbours import nearest_samples
-from metabo_r.prepare.replicates import near_duplicates, subjects_in_ids
+from metabo_r.data.terms import ORDER, design_terms
+from metabo_r.prepare.replicates import fewest_in_a_class, merged, repeated_samples, subjects_in_ids
 
-FEWEST_SUBJECTS = 5
 _FEWEST_INFERRED = 3  # subjects of a class: fewer leave nothing to tune on
 
 
@@ -21,7 +20,7 @@ class CodedDesign(NamedTuple):
     design: Design
     batches: tuple[str, ...]
     notes: tuple[str, ...]
-    steps: tuple[str, ...]
+    steps: tuple[str, ...]  # besides `design_steps`
 
 
 def code_design(
@@ -35,29 +34,38 @@ def code_design(
         f"The study has {counted(len(x), 'sample')} ({by_class}) and "
         f"{counted(x.shape[1], 'feature')}."
     ]
+    if data.correction is not None:
+        steps.append(data.correction.description)
     if not protocol.uses_design:
         given = [
-            name for name in ("subject", "batch", "covariates") if getattr(data, name) is not None
+            name
+            for name in ("subject", "batch", "order", "covariates")
+            if getattr(data, name) is not None
         ]
         ignored = [f"It ignores {in_words(given)}."] if given else []
         note = "The published protocol is for reproducing the paper, and can be optimistic."
         steps.append("The published protocol took every sample as independent and comparable.")
         return CodedDesign(design, ("all",), (" ".join([note, *ignored]),), tuple(steps))
-    if "subject" in data.switched_off:
-        subject, notes = design.subject, list[str]()
-    elif data.subject is None:
-        subject, notes = _inferred_subjects(x, y, data.x.index.to_numpy(dtype=object)[rows])
-    else:
-        subject, notes = pd.factorize(data.subject.to_numpy()[rows])[0], []
     batch, batches = design.batch, ["all"]
     if data.batch is not None:
         batch, batches = pd.factorize(data.batch.to_numpy()[rows])
-    design = replace(design, subject=subject.astype(np.int64), batch=batch.astype(np.int64))
+    subject, notes = design.subject, list[str]()
+    if data.subject is not None:
+        subject = pd.factorize(data.subject.to_numpy()[rows])[0]
+    elif "subject" not in data.switched_off:
+        subject, notes = _inferred_subjects(x, y, batch, data.x.index.to_numpy(dtype=object)[rows])
+    terms = design_terms(
+        subject,
+        batch,
+        None if data.order is None else data.order.to_numpy(dtype=float)[rows],
+        None if data.covariates is None else data.covariates.iloc[rows],
+    )
+    design = Design(y, subject.astype(np.int64), batch.astype(np.int64), design.n_classes, terms)
     notes += _design_notes(design, data, rows, list(batches))
-    return CodedDesign(design, tuple(batches), tuple(notes), (*steps, *_steps(design, data)))
+    return CodedDesign(design, tuple(batches), tuple(notes), tuple(steps))
 
 
-def _steps(design: Design, data: Dataset) -> list[str]:
+def design_steps(design: Design, data: Dataset) -> list[str]:
     subjects, batches, steps = design.subject.max() + 1, design.batch.max() + 1, []
     if subjects < len(design.y):
         source = "inferred from the data" if data.subject is None else "as given"
@@ -69,7 +77,22 @@ def _steps(design: Design, data: Dataset) -> list[str]:
         steps.append("Subjects in several classes were paired: labels were compared within them.")
     if batches > 1:
         steps.append(f"Classes were compared within {counted(batches, 'batch')}.")
+    if design.terms:
+        steps.append(
+            f"Tests asked what remains beyond {_terms_in_words(design.terms.names)}, with labels "
+            "permuted so that they follow these as the real labels do [@berrett]."
+        )
+    if design.uneven_terms:
+        steps.append(
+            "In fitting and scoring, overlap weights [@li] made the classes alike in "
+            f"{in_words(design.uneven_terms.names)}."
+        )
     return steps
+
+
+def _terms_in_words(names: tuple[str, ...]) -> str:
+    trend = "a smooth trend of injection order within batch"
+    return in_words(trend if name == ORDER else name for name in names)
 
 
 def _design_notes(design: Design, data: Dataset, rows: np.ndarray, batches: list[str]) -> list[str]:
@@ -93,25 +116,19 @@ def _design_notes(design: Design, data: Dataset, rows: np.ndarray, batches: list
 
 
 def _inferred_subjects(
-    x: np.ndarray, y: np.ndarray, ids: np.ndarray
+    x: np.ndarray, y: np.ndarray, batch: np.ndarray, ids: np.ndarray
 ) -> tuple[np.ndarray, list[str]]:
     """Where no subject is given: a code per sample that keeps evident repeats together."""
-    neighbours = nearest_samples(x)
-    subject, evidence = pd.factorize(near_duplicates(neighbours, y))[0], "near-duplicates"
-    named = subjects_in_ids(neighbours, y, ids)
-    # Fewer groups in a class are conditions that the ids spell out, rather than subjects.
-    if named is not None and named.max() < subject.max() and _fewest(named, y) >= FEWEST_SUBJECTS:
-        subject, evidence = named, "closest to samples with a similar id"
+    named, alike = subjects_in_ids(x, y, batch, ids), repeated_samples(x, y)
+    both = merged(named, alike)
+    subject = both if fewest_in_a_class(both, y) >= _FEWEST_INFERRED else named
     repeated = np.bincount(subject)[subject] > 1
-    if not repeated.any() or _fewest(subject, y) < _FEWEST_INFERRED:
-        return np.arange(len(y)), []
+    if not repeated.any():
+        return subject, []
+    evidence = "near-duplicates" if alike.max() <= named.max() else "like others with a similar id"
     groups = counted(len(set(subject[repeated])), "group")
-    return subject, [
+    return pd.factorize(subject)[0], [
         f"{repeated.sum()} samples are {evidence}, in {groups} "
-        f"(such as {listing(ids[subject == subject[repeated][0]], 4)}). Each group was "
+        f"(such as {listing(sorted(ids[subject == subject[repeated][0]]), 4)}). Each group was "
         "kept together as one subject; give subject= to say otherwise."
     ]
-
-
-def _fewest(subject: np.ndarray, y: np.ndarray) -> int:
-    return min(len(set(subject[y == label])) for label in set(y))

@@ -14,7 +14,8 @@ from metabo_r.core.ranking import MOST_ROWS, column_ranks
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import Protocol, ProtocolName, protocol_named
 from metabo_r.data.resampling import Design
-from metabo_r.prepare.coding import FEWEST_SUBJECTS, code_design
+from metabo_r.prepare.coding import code_design, design_steps
+from metabo_r.prepare.divisor import divisor_of, with_divisor
 from metabo_r.prepare.filters import (
     control_failures,
     measured_enough,
@@ -28,8 +29,25 @@ from metabo_r.prepare.preparation import (
     fit_preparation,
     preparation_steps,
 )
+from metabo_r.prepare.replicates import FEWEST_SUBJECTS
 
 Shared = TypeVar("Shared")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Review:
+    """What a look at the design found, before any analysis. See `Result` for the first two."""
+
+    cautions: tuple[str, ...] = ()
+    inseparable: str | None = None
+    # Where QC injections vouch for the drift in place of the order: no finding is surer than these.
+    drift_p_value: float = 0.0
+    drift_features: pd.DataFrame | None = None
+
+    @property
+    def doubted(self) -> bool:
+        """Whether a held-out score may owe its height to the design."""
+        return bool(self.inseparable) or self.drift_features is not None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,7 +69,8 @@ class Study:
     preparation: Preparation
     measured_overall: np.ndarray | None  # the papers filter once, over all samples
     notes: tuple[str, ...]
-    design_steps: tuple[str, ...]
+    first_steps: tuple[str, ...]
+    review: Review = field(default_factory=Review)
     _done: dict[object, Any] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -100,6 +119,7 @@ class Study:
         sparse = f"missing in over {100 * self.preparation.max_missing:g}% of {among}"
         reasons[~self._measured(measured_enough)] = sparse
         reasons[np.equal(reasons, None)] = "constant"  # type: ignore[call-overload]
+        reasons[self.features == self.preparation.normalize_by] = "used to normalise"
         kept = self.prepare(scaled=False).kept
         reasons[kept[np.isin(kept, self.blind_preparation.kept)]] = None
         return reasons
@@ -121,8 +141,10 @@ class Study:
             "positive": self.data.positive,
             "settings": shared | settings,
             "seed": seed,
-            "notes": (*self.notes, *notes),
-            "steps": (*self.design_steps, *prepared, *steps),
+            "notes": (*self.data.notes, *self.notes, *notes),
+            "steps": (*self.first_steps, *design_steps(self.design, self.data), *prepared, *steps),
+            "cautions": self.review.cautions,
+            "inseparable": self.review.inseparable,
         }
 
     def _measured(self, rule: Callable[[np.ndarray, Design, float], np.ndarray]) -> np.ndarray:
@@ -141,6 +163,7 @@ class Study:
             keep_constant=self.measured_overall is not None,
             scaled=scaled,
             log_base=self.data.log_base,
+            divisor=divisor_of(self.data, self.feature_names, self.preparation.normalize_by),
         )
         if not len(fitted.kept):
             raise InputError(
@@ -182,6 +205,8 @@ def code_study(
 ) -> Study:
     """Code ``data`` as `open_study` does, even if its design cannot be analysed."""
     rules, options = protocol_named(protocol), protocol_preparation(protocol, preparation)
+    if isinstance(data, Dataset):
+        data = with_divisor(data, options.normalize_by)
     x, y = _values_and_labels(data)
     rows, columns = np.arange(len(x)), np.arange(x.shape[1])
     names = data.x.columns.to_numpy(dtype=object)
@@ -205,7 +230,7 @@ def code_study(
         preparation=options,
         measured_overall=overall,
         notes=coded.notes,
-        design_steps=coded.steps,
+        first_steps=coded.steps,
     )
 
 

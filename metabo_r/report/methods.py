@@ -13,6 +13,10 @@ _REFERENCES = {
     "enot": "Enot DP, Beckmann M, Overy D, Draper J (2006). Predicting interpretability of "
     "metabolome models based on behavior, putative identity, and biological relevance of "
     "explanatory signals. PNAS 103(40):14865-14870. doi:10.1073/pnas.0605152103",
+    "berrett": "Berrett TB, Wang Y, Barber RF, Samworth RJ (2020). The conditional permutation "
+    "test for independence while controlling for confounders. J R Stat Soc B 82(1):175-197.",
+    "li": "Li F, Morgan KL, Zaslavsky AM (2018). Balancing covariates via propensity score "
+    "weighting. J Am Stat Assoc 113(521):390-400.",
     "lange": "Lange E, Schallert K, Schwerdt J, Ghosh S, Hentschel A, Reinders Y, Heyer R. The "
     "Omics Molecule Extractor: A Web Application for the Selection of Potential Biomarker Panels. "
     "PMC12772118.",

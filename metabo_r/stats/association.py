@@ -66,6 +66,13 @@ def numeric_association(values: np.ndarray, design: Design) -> Association:
     return Association(strength, p_value, strength < 1 or by_luck)
 
 
+def column_association(values: pd.Series, design: Design) -> Association:
+    """Of a column of metadata, in the design's row order."""
+    if pd.api.types.is_numeric_dtype(values):
+        return numeric_association(values.to_numpy(float, na_value=np.nan), design)
+    return level_association(pd.factorize(values, use_na_sentinel=False)[0], design)
+
+
 def order_association(order: np.ndarray, design: Design) -> Association:
     """The stronger of a trend over the run and of classes injected in blocks (the runs test)."""
     trend, table = numeric_association(order, design), _per_subject(order, design)

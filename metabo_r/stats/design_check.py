@@ -8,24 +8,25 @@ import pandas as pd
 from metabo_r.core.errors import counted, in_words, listing
 from metabo_r.core.results import SIGNIFICANCE, Result, table
 from metabo_r.data.dataset import Dataset
-from metabo_r.prepare.coding import FEWEST_SUBJECTS
-from metabo_r.prepare.neighbours import Neighbours, nearest_samples
-from metabo_r.prepare.replicates import namesakes, near_duplicates
+from metabo_r.prepare.replicates import FEWEST_SUBJECTS, repeated_samples
 from metabo_r.prepare.study import Study, code_study
 from metabo_r.stats.association import (
     class_counts,
+    column_association,
     level_association,
     numeric_association,
     order_association,
 )
+from metabo_r.stats.quality.assessment import Quality, assess_quality
+from metabo_r.stats.review import imbalance_cautions, inseparable_factors
 
 _NOTABLE_ASSOCIATION = 0.2
 _NOTABLE_IMBALANCE = 3
 _NOTABLE_MISSING_GAP = 0.02
 _ADVICE = {
     "batch": "Analyses compare classes within batch, which guards against it but costs power.",
-    "order": "Instrument drift can then look like a class difference; check it in QC injections.",
-    "covariate": "See what the metabolites add beyond it, in a result's covariates table.",
+    "order": "Analyses allow for a smooth drift, which guards against it but costs power.",
+    "covariate": "Analyses ask what remains beyond it, which costs power.",
 }
 
 
@@ -61,10 +62,13 @@ def check_design(data: Dataset) -> DesignCheck:
         with class from 0 to 1, the ``p_value``, and whether class is ``separable`` from it at all.
         ``warnings``: what deserves attention, in sentences.
     """
-    study = code_study(data)
+    return design_check(code_study(data), assess_quality(data))
+
+
+def design_check(study: Study, quality: Quality) -> DesignCheck:
+    data = study.data
     balance, missingness = _balance(study), _missingness(study)
-    neighbours = nearest_samples(study.x)
-    duplicates, confounding = _duplicates(study, neighbours), _confounding(study)
+    duplicates, confounding = _duplicates(study), _confounding(study)
     unchecked = [name for name in ("batch", "order", "covariates") if getattr(data, name) is None]
     notes = [f"Not given, so not checked: {', '.join(unchecked)}."] if unchecked else []
     checked = ["class balance", "missing values", "near-duplicate samples"]
@@ -77,10 +81,12 @@ def check_design(data: Dataset) -> DesignCheck:
         confounding=confounding,
         warnings=(
             *_confounding_warnings(confounding),
+            *imbalance_cautions(study),
             *_balance_warnings(balance),
             *_duplicate_warnings(duplicates),
-            *_namesake_warnings(study, neighbours, duplicates),
+            *_namesake_warnings(study, duplicates),
             *_missingness_warnings(missingness),
+            *([f"{quality.judgement} See assess_quality."] if quality.needs_attention else []),
         ),
         classes=data.classes,
         positive=data.positive,
@@ -147,9 +153,9 @@ def _missingness_warnings(missingness: pd.DataFrame) -> list[str]:
     ]
 
 
-def _duplicates(study: Study, neighbours: Neighbours) -> pd.DataFrame:
+def _duplicates(study: Study) -> pd.DataFrame:
     data, original = study.data, np.argsort(study.rows)
-    first = near_duplicates(neighbours, study.design.y)[original]
+    first = repeated_samples(study.x, study.design.y)[original]
     repeated = np.bincount(first)[first] > 1
     subject = pd.Series(np.nan, data.x.index) if data.subject is None else data.subject
     groups = pd.DataFrame(
@@ -183,15 +189,17 @@ def _duplicate_warnings(duplicates: pd.DataFrame) -> list[str]:
     return warnings
 
 
-def _namesake_warnings(study: Study, neighbours: Neighbours, duplicates: pd.DataFrame) -> list[str]:
-    if study.data.subject is not None or len(duplicates) == len(study.x):
+def _namesake_warnings(study: Study, duplicates: pd.DataFrame) -> list[str]:
+    subject = study.design.subject
+    if study.data.subject is not None or np.sum(np.bincount(subject)[subject] > 1) <= len(
+        duplicates
+    ):
         return []
-    if not (alike := namesakes(neighbours, study.design.y, study.samples)):
-        return []
+    alike = sorted(study.samples[subject == np.bincount(subject).argmax()])
     return [
-        f"Most samples are closest to one with a similar id, such as {listing(alike, 3)}. If "
-        "those are repeated measurements, give subject= or subject_pattern=, so that analyses "
-        "need not guess which belong together."
+        f"Samples with a similar id are alike, such as {listing(alike, 3)}. If those are repeated "
+        "measurements, give subject= or subject_pattern=, so that analyses need not guess which "
+        "belong together."
     ]
 
 
@@ -213,15 +221,15 @@ def _confounding(study: Study) -> pd.DataFrame:
         rows.append(("injection order", "order", *order_association(order, design)))
     if data.covariates is not None:
         for name, values in data.covariates.iloc[study.rows].items():
-            if pd.api.types.is_numeric_dtype(values):
-                found = numeric_association(values.to_numpy(float, na_value=np.nan), design)
-            else:
-                found = level_association(pd.factorize(values, use_na_sentinel=False)[0], design)
-            # A barcode separates the classes too, but says nothing about them.
-            rows.append(
-                (name, "covariate", *found[:2], found.separable or found.p_value > SIGNIFICANCE)
-            )
-    return table(rows, factor=str, kind=str, association=float, p_value=float, separable=bool)
+            found = column_association(values, design)
+            rows.append((name, "covariate", *found))
+    judged = table(rows, factor=str, kind=str, association=float, p_value=float, separable=bool)
+    # The analyses' own rule decides for the factors that they adjust for.
+    adjusted = judged["kind"] != "batch"
+    judged.loc[adjusted, "separable"] = ~judged["factor"][adjusted].isin(
+        inseparable_factors(design)
+    )
+    return judged
 
 
 def _confounding_warnings(confounding: pd.DataFrame) -> list[str]:

@@ -10,6 +10,7 @@ from metabo_r.core.ranking import column_ranks
 from metabo_r.core.results import text_column
 from metabo_r.data.grouping import codes, group_means, less_group_means
 from metabo_r.data.resampling import Design
+from metabo_r.data.terms import orthonormal
 from metabo_r.prepare.preparation import on_measured_scale
 from metabo_r.prepare.study import Study
 from metabo_r.prepare.summary import summarise
@@ -20,8 +21,10 @@ def rank_test(values: np.ndarray, design: Design) -> np.ndarray:
 
     Ranks are compared within `Design.strata`, so pairs and batches are respected. With one stratum
     it is the Kruskal-Wallis test, which for two classes is Mann-Whitney's without continuity
-    correction.
+    correction. With order or covariates the ranks are taken beyond those.
     """
+    if design.terms:
+        return _adjusted_rank_test(values, design)
     means, y, stratum = design.cell_means(values)
     aligned = less_group_means(means, stratum) if stratum.any() else means
     ranks = less_group_means(column_ranks(aligned), stratum)
@@ -39,6 +42,17 @@ def rank_test(values: np.ndarray, design: Design) -> np.ndarray:
     inverse = np.linalg.pinv(covariance.reshape(-1, degrees, degrees), hermitian=True)
     statistic = np.einsum("ja,jab,jb->j", sums, inverse, sums)
     return special.chdtrc(degrees, np.maximum(statistic, 0))
+
+
+def _adjusted_rank_test(values: np.ndarray, design: Design) -> np.ndarray:
+    means, y, _ = design.cell_means(values)
+    ranks, degrees = design.beyond(column_ranks(design.beyond(means)[0]))
+    member = orthonormal(design.beyond(design.outcome.targets(y))[0])
+    tested, total = member.shape[1], np.sum(ranks**2, axis=0)
+    if not 0 < tested < degrees:
+        return np.ones(values.shape[1])
+    explained = np.sum((member.T @ ranks) ** 2, axis=0) / np.maximum(total, 1e-6)
+    return special.chdtrc(tested, degrees * explained)  # an F test of ranks overstates far out
 
 
 def feature_effects(study: Study) -> pd.DataFrame:
@@ -74,12 +88,14 @@ def feature_effects(study: Study) -> pd.DataFrame:
         values, lowest = fitted.filled(study.x), summarise(study.x).take(fitted.kept)
         logs = np.log2(np.maximum(values, np.minimum(lowest.lowest_positive / 2, 1e300)))
         change = np.where(lowest.lowest >= 0, class_difference(logs), np.nan)
+    plain = rank_test(scaled, design.unadjusted()) if design.uneven_terms else None
     return feature_table(
         study,
         effect_size=effect,
         log2_fold_change=change,
         p_value=p_values,
         q_value=fdrcorrection(p_values)[1],
+        **({} if plain is None else {"unadjusted_p_value": plain}),
     )
 
 
@@ -87,6 +103,11 @@ def feature_table(study: Study, **figures: np.ndarray) -> pd.DataFrame:
     """A row per feature, with why any was dropped. The figures are of the blind preparation."""
     found = pd.DataFrame(figures, index=study.blind_preparation.kept)
     found = found[~study.dropped[found.index].astype(bool)].reindex(range(len(study.features)))
+    if study.review.inseparable:
+        found[["p_value", "q_value"]] = np.nan
+    elif (drift := study.review.drift_features) is not None:
+        for name in ("p_value", "q_value"):
+            found[name] = np.maximum(found[name], drift[name].to_numpy())
     found.insert(0, "feature", study.features)
     return found.assign(dropped=text_column(study.dropped))
 
@@ -102,4 +123,6 @@ def rank_test_step(design: Design) -> str:
     test = "Mann-Whitney" if design.n_classes == 2 else "Kruskal-Wallis"
     if design.strata.any():
         test = f"aligned-rank, within {'subjects' if design.paired.any() else 'batches'}"
+    if design.terms:
+        test = "aligned-rank, beyond the design"
     return f"Each feature was tested by ranks ({test}), with Benjamini-Hochberg adjustment."

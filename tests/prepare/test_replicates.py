@@ -4,7 +4,7 @@ import pytest
 
 from metabo_r import simulate_dataset
 from metabo_r.prepare.neighbours import nearest_samples
-from metabo_r.prepare.replicates import namesakes, near_duplicates
+from metabo_r.prepare.replicates import near_duplicates, subjects_in_ids
 
 
 def groups(data, x=None):
@@ -54,7 +54,6 @@ def test_samples_with_almost_no_values_resemble_nobody():
 def test_the_animals_of_mtbls79_are_given_away_by_their_ids(real_data):
     x = pd.read_csv(real_data / "tables/MTBLS79/peaks.txt", sep="\t", index_col=0).T
     x = x[~x.index.str.contains("QC")]
-    neighbours = nearest_samples(x.to_numpy())
-    alike = namesakes(neighbours, pd.factorize(x.index.str[-3])[0], x.index.to_numpy(object))
-    assert len(alike) > 1
-    assert len({name[-3:] for name in alike}) == 1
+    y, batch = pd.factorize(x.index.str[-3])[0], np.zeros(len(x), dtype=int)
+    found = subjects_in_ids(x.to_numpy(), y, batch, x.index.to_numpy(object))
+    assert pd.factorize(found)[0].tolist() == pd.factorize(x.index.str[-3:])[0].tolist()

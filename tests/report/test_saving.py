@@ -144,7 +144,7 @@ def test_the_documented_type_names_are_those_in_use():
         getattr(metabo_r, name)
     page = (Path(__file__).parents[2] / "docs" / "saved-format.md").read_text()
     documented = page.split("## Object names")[1].split("##")[0].split("`")[1::2]
-    assert set(documented) == plain._imported_types().keys() - {"Panel", "AnalysisParts"}
+    assert set(documented) == plain._imported_types().keys() - {"Panel", "Finding", "AnalysisParts"}
 
 
 def test_a_new_process_opens_a_result_with_nothing_else_imported(results, tmp_path):

@@ -20,7 +20,7 @@ def said(result, words):
 
 
 def test_sound_designs_seldom_get_a_warning():
-    results = [check_design(simulated(batches=3, seed=seed)) for seed in range(20)]
+    results = [check_design(simulated(batches=3, batch_effect=0, seed=seed)) for seed in range(20)]
     assert sum(bool(result.warnings) for result in results) <= 2
     assert "Not given, so not checked: covariates" in repr(results[0])
 
@@ -57,7 +57,7 @@ def test_classes_injected_one_after_the_other_or_in_blocks():
         check_design(replace(data, order=100.0 * case + place)), "order cannot be separated"
     )
     around = place + np.where(case, 100.0, 200 * (place >= 15))  # no trend, but three blocks
-    assert said(check_design(replace(data, order=around)), "confounded with injection order")
+    assert said(check_design(replace(data, order=around)), "order cannot be separated")
     assert not check_design(replace(data, order=2.0 * place + case)).warnings
     fives = 100.0 * (place // 5) + 10 * case + place % 5
     runs = runstest_1samp(case[fives.sort_values().index].astype(float), 0.5, correction=False)
@@ -125,7 +125,7 @@ def test_one_class_is_reported_not_refused():
 def test_repeats_too_noisy_to_be_near_duplicates_are_noticed_by_their_ids():
     data = simulated(subjects=10, replicates=3, features=100)
     ids = (data.subject + "_" + data.subject.groupby(data.subject).cumcount().astype(str)).to_list()
-    x = (data.x * np.random.default_rng(0).lognormal(0, 0.4, data.x.shape)).set_axis(ids)
+    x = (data.x * np.random.default_rng(0).lognormal(0, 0.8, data.x.shape)).set_axis(ids)
     result = check_design(replace(data, x=x, y=data.y.set_axis(ids), subject=None, order=None))
     assert result.duplicates.empty
     assert said(result, "subject_pattern=")

@@ -95,10 +95,12 @@ def test_one_lucky_pair_among_several_is_no_finding(three):
     assert pairs["feature"].isna().all()
 
 
-def test_a_later_test_cannot_overturn_no_evidence(two):
-    text = str(replace(two, benchmark=replace(two.benchmark, p_value=0.2, verdict="none")))
+def test_single_features_cannot_overturn_no_evidence(two):
+    benchmark = replace(two.benchmark, p_value=0.2, verdict="none", multivariate_interval=(0, 1))
+    lone = dict.fromkeys(("panel", "minimal_panel", "forest"))
+    text = str(replace(two, benchmark=benchmark, **lone))
     assert "Is there a signal? No." in text
-    assert "A further test did pass (the forest" in text
+    assert "A further test did pass (a single feature" in text
     assert not any(name in text for name in two.data.x.columns)
 
 

@@ -68,7 +68,7 @@ def test_the_methods_say_what_ran():
     assert "PNAS 103(40):14865-14870. doi:10.1073/pnas.0605152103" in text
     assert "XGBoost" not in text
     options = SMALL | {"models": "xgboost"}
-    assert "metabo_r" in mr.benchmark_models(data, **options).steps[-3]
+    assert "XGBoostClassifier" in mr.methods_text(mr.benchmark_models(data, **options))
     by_library = mr.methods_text(mr.benchmark_models(data, engine="reference", **options))
     assert "XGBClassifier" in by_library
     assert "Optimizer" in by_library

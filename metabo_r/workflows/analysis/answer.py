@@ -1,9 +1,10 @@
 """The answer of an analysis in plain words: what it prints, and what its report leads with."""
 
-from metabo_r.core.errors import counted, listing
+from metabo_r.core.errors import counted, in_words, listing
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE, with_interval
 from metabo_r.stats.covariates import covariate_finding
 from metabo_r.stats.effects import tested_count
+from metabo_r.stats.finding import Finding
 from metabo_r.workflows.analysis.parts import AnalysisParts
 from metabo_r.workflows.benchmark.verdict import WORDING
 
@@ -18,37 +19,74 @@ _HOW_MANY = {
 def answer(analysis: AnalysisParts) -> dict[str, str]:
     """Replies by question. With no signal it names no feature, whatever a later test found."""
     signal, reply = _signal(analysis)
-    if not signal:
-        return {"Is there a signal?": reply, "What does that mean?": _meaning_of_none(analysis)}
+    lead, quality = _tested_part(analysis), analysis.quality
+    normalised = analysis.settings["preparation"]["normalize"] != "none"
+    if signal and quality and quality.only_dilution and not normalised:
+        reply += " But it is only dilution: the classes differ in how concentrated samples are."
+    unadjusted = lead.unadjusted_findings() if lead else []
     replies = {
-        "Is there a signal?": reply,
-        "Which classes differ?": _which_classes(analysis),
-        "One metabolite or several?": _how_many(analysis),
-        "Which ones?": _which_features(analysis),
-        "Which panel?": _which_panel(analysis),
-        "How sure?": _how_sure(analysis),
+        "Is the measurement sound?": quality.judgement if quality else "",
+        "Is there a signal?": " ".join([reply, *unadjusted]),
     }
-    return {question: reply for question, reply in replies.items() if reply}
+    if signal:
+        replies |= {
+            "Which classes differ?": _which_classes(analysis),
+            "One metabolite or several?": _how_many(analysis),
+            "Which ones?": " ".join(
+                [_which_features(analysis), *(lead.ratio_findings() if lead else ())]
+            ),
+            "Which panel?": _which_panel(analysis),
+            "How sure?": _how_sure(analysis),
+        }
+    elif not analysis.inseparable:
+        replies["What does that mean?"] = _meaning_of_none(analysis)
+    replies["What could mislead?"] = " ".join(analysis.cautions)
+    return {question: reply.strip() for question, reply in replies.items() if reply.strip()}
+
+
+def other_warnings(analysis: AnalysisParts) -> list[str]:
+    """The design's warnings that the answer does not hold already."""
+    said = " ".join(answer(analysis).values())
+    return [text for text in analysis.design.warnings if text.partition(". ")[0] not in said]
 
 
 def has_signal(analysis: AnalysisParts) -> bool:
     return _signal(analysis)[0]
 
 
+def _p_value(part: Finding) -> float | None:
+    """Of the shared test. A forest saved without it has that of its margin."""
+    shared = getattr(part, "signal_p_value", None)
+    return vars(part)["p_value"] if shared is None else shared
+
+
+def _tested_part(analysis: AnalysisParts) -> Finding | None:
+    """They share one test, which a part overrules only with a score clearly above chance."""
+    parts = (analysis.benchmark, analysis.panel, analysis.minimal_panel, analysis.forest)
+    tested = [part for part in parts if part and _p_value(part) is not None]
+    if all(getattr(part, "signal_p_value", 0) is not None for part in tested):
+        tested.sort(key=lambda part: (_p_value(part) or 0) > SIGNIFICANCE)
+    return next(iter(tested), None)
+
+
 def _signal(analysis: AnalysisParts) -> tuple[bool, str]:
-    """One test decides, fixed in advance: the best of several would claim too much."""
+    if analysis.inseparable:
+        return False, f"This study cannot tell. {analysis.inseparable}"
     if analysis.benchmark and analysis.benchmark.p_value is None:
         found = analysis.benchmark.verdict != "none"
         return found, f"{'Yes' if found else 'No'}, by the published rule, which is optimistic."
-    for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel, analysis.forest):
-        if part and part.p_value is not None:
-            # The published p-value can be 0, which only says that no shuffle did as well.
-            least = 1 / part.settings["permutations"]
-            size = f"= {part.p_value:.2g}" if part.p_value else f"< {least:.2g}"
-            test = f"(permutation p {size})"
-            if part.p_value <= SIGNIFICANCE:
-                return True, f"Yes. The classes differ more than shuffled labels do {test}."
-            return False, f"No. There is no evidence that the classes differ {test}."
+    if (part := _tested_part(analysis)) and (p_value := _p_value(part)) is not None:
+        # The published p-value can be 0, which only says that no shuffle did as well.
+        size = f"= {p_value:.2g}" if p_value else f"< {1 / part.settings['permutations']:.2g}"
+        test = f"(permutation p {size})"
+        if p_value <= SIGNIFICANCE:
+            beyond = f", beyond {in_words(part.adjusted_for)}" if part.adjusted_for else ""
+            return True, f"Yes. The classes differ more than shuffled labels do{beyond} {test}."
+        limits = getattr(part, "multivariate_interval", None) or getattr(
+            part, "score_interval", [0]
+        )
+        words = part.no_signal(limits[0] > getattr(part, "chance", 0.5))
+        return False, f"No. {words[0].upper()}{words[1:]} {test}."
     differing = _differing_pairs(analysis)
     if differing is None:
         return True, "Not tested: the published protocol gives a panel even for noise."
@@ -58,11 +96,8 @@ def _signal(analysis: AnalysisParts) -> tuple[bool, str]:
 
 
 def _meaning_of_none(analysis: AnalysisParts) -> str:
-    forest, minimal = analysis.forest, analysis.minimal_panel
     leads = {
-        "the forest": forest and (forest.p_value <= SIGNIFICANCE),
         "a single feature": bool(_significant_features(analysis)[0]),
-        "the smallest panel": minimal and minimal.panel,
         "a pair of classes": _differing_pairs(analysis),
     }
     reply = (
@@ -105,11 +140,12 @@ def _which_classes(analysis: AnalysisParts) -> str:
 
 
 def _how_many(analysis: AnalysisParts) -> str:
-    if benchmark := analysis.benchmark:
+    if (benchmark := analysis.benchmark) and benchmark.verdict != "none":
         single = with_interval(benchmark.univariate_score, benchmark.univariate_interval)
         model = with_interval(benchmark.multivariate_score, benchmark.multivariate_interval)
         return (
-            f"{_HOW_MANY[benchmark.verdict]} Balanced accuracy is "
+            f"{' '.join([_HOW_MANY[benchmark.verdict], *benchmark.gain_findings()])} "
+            "Balanced accuracy is "
             f"{single} for the best single feature and {model} for the best model; 0.5 is chance."
         )
     return " ".join(
@@ -139,7 +175,7 @@ def _which_features(analysis: AnalysisParts) -> str:
     if not test:
         return ""
     if not names:
-        return "No single feature stands out from noise: the signal is spread thinly."
+        return "No single feature stands out from noise."
     part = analysis.benchmark or analysis.panel or analysis.minimal_panel or analysis.forest
     assert part
     reply = (
@@ -198,15 +234,6 @@ def _how_sure(analysis: AnalysisParts) -> str:
         share = analysis.panel.panels["frequency"].iloc[0]
         if share < 0.5:
             said.append(f"The exact panel came up in {100 * share:.2g}% of the resamples.")
-    if analysis.forest and analysis.forest.p_value > SIGNIFICANCE:
-        said.append(f"The forest alone finds no difference (p = {analysis.forest.p_value:.2g}).")
-    if analysis.benchmark:
-        features = analysis.benchmark.features
-        if (features["separates"] & features["as_good_as_best"]).any():
-            said.append(
-                "One feature alone separates the classes completely, which may be an artefact of "
-                "the study's design."
-            )
     if analysis.design.warnings:
         said.append(f"The design has {counted(len(analysis.design.warnings), 'warning')}.")
     return " ".join([*said, "Only a new cohort can confirm a finding."])

@@ -8,6 +8,7 @@ from metabo_r.core.errors import InputError
 from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
 from metabo_r.stats.design_check import DesignCheck
+from metabo_r.stats.quality.assessment import Quality
 from metabo_r.workflows.benchmark.result import BenchmarkResult
 from metabo_r.workflows.forest.margin_map import MarginMap
 from metabo_r.workflows.forest.result import ForestResult
@@ -22,6 +23,7 @@ class AnalysisParts(Result):
 
     data: Dataset
     design: DesignCheck
+    quality: Quality | None = None
     benchmark: BenchmarkResult | None = None
     forest: ForestResult | None = None
     ions: IonGroups | None = None

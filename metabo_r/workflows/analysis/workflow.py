@@ -18,10 +18,14 @@ from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.io.conversion import as_dataset
 from metabo_r.ions.groups import SIGNS
 from metabo_r.models.catalogue import Engine, Models, resolve_models
+from metabo_r.prepare.correction.dataset import correct_by_qcs
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Study, open_study
-from metabo_r.stats.design_check import check_design
-from metabo_r.workflows.analysis.answer import answer
+from metabo_r.prepare.study import Study, code_study
+from metabo_r.stats.design_check import design_check
+from metabo_r.stats.quality.assessment import assess_quality
+from metabo_r.stats.review import open_reviewed
+from metabo_r.stats.signal_test import USUAL_PERMUTATIONS
+from metabo_r.workflows.analysis.answer import answer, other_warnings
 from metabo_r.workflows.analysis.parts import AnalysisParts
 from metabo_r.workflows.benchmark.result import BenchmarkResult
 from metabo_r.workflows.benchmark.splits import outer_splits
@@ -45,7 +49,6 @@ WORKFLOWS = (
 )
 
 # The defaults of the direct calls, which only the forest's test goes beyond.
-_SIGNAL_PERMUTATIONS = 499
 _PAIR_PERMUTATIONS = 199
 _MOST_TASKS = 6
 _MOST_SHARED_PAIRS = 15
@@ -59,7 +62,7 @@ class Analysis(AnalysisParts):
         return [
             f"Analysis of {self.comparison()}.",
             *(f"{question} {reply}" for question, reply in answer(self).items()),
-            *(f"Warning: {warning}" for warning in self.design.warnings),
+            *(f"Warning: {warning}" for warning in other_warnings(self)),
         ]
 
 
@@ -79,6 +82,7 @@ def analyze(
     prevalence: float | None = None,
     polarity: str | None = None,
     test: Dataset | str | None = None,
+    correct: bool = True,
     preparation: PreparationLike = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -105,6 +109,9 @@ def analyze(
         shuffles, or ``permutations`` if that is fewer.
     repeats, specificity, prevalence
         As in `select_panel`.
+    correct
+        Whether to correct drift and batches by the QC injections, where held-out ones show that it
+        helps. The published protocol never does.
     polarity, test
         As in `forest_significance`.
     preparation
@@ -123,7 +130,12 @@ def analyze(
         that ``verdict``: it is ``"none"`` unless the pair holds at a false discovery rate of 5%.
     """
     run = Run(seed, jobs, progress)
-    study = open_study(data, protocol=protocol, preparation=preparation)
+    if not isinstance(correct, bool):
+        raise InputError(f"correct must be true or false, got {correct!r}.")
+    given = data
+    if correct and protocol == "nested" and isinstance(data, Dataset):
+        data = correct_by_qcs(data)
+    study = open_reviewed(data, protocol=protocol, preparation=preparation)
     names = tuple(learner.name for learner in resolve_models(models, engine=engine))
     splits, trials = check_count("splits", splits, 2), check_count("trials", trials)
     trees, repeats = check_count("trees", trees), check_count("repeats", repeats)
@@ -133,6 +145,10 @@ def analyze(
         check_choice("polarity", polarity, SIGNS)
     set_aside(study, test)
     chosen, notes = _chosen_workflows(workflows, study)
+    if data is not given:
+        notes.append(
+            "The values were corrected by the QC injections; correct=False turns that off."
+        )
     many = len(data.classes) > 2
     pairs: dict[str, Dataset] = {}
     if "benchmark" in chosen and many:
@@ -145,7 +161,7 @@ def analyze(
     shared: dict[str, Any] = running | {"protocol": protocol, "preparation": preparation}
     tested: dict[str, Any] = {
         "splits": splits,
-        "permutations": min(permutations, _SIGNAL_PERMUTATIONS),
+        "permutations": min(permutations, USUAL_PERMUTATIONS),
         **use,
     }
     tuned: dict[str, Any] = tested | {"models": models, "engine": engine, "trials": trials}
@@ -153,7 +169,8 @@ def analyze(
         "trees": trees,
         "permutations": min(permutations, _PAIR_PERMUTATIONS),
     }
-    parts: dict[str, Any] = {"design": check_design(data)}
+    quality, coded = assess_quality(data), study if study.protocol.uses_design else code_study(data)
+    parts: dict[str, Any] = {"design": design_check(coded, quality), "quality": quality}
     opened: Any = study  # in place of the data, so that the parts share their work
     if "benchmark" in chosen and not many:
         parts["benchmark"] = benchmark_models(opened, **tuned, **shared)
@@ -188,6 +205,7 @@ def analyze(
         permutations=permutations,
         repeats=repeats,
         polarity=polarity,
+        correct=correct,
         **use,
     )
     steps = [*fields["steps"], *(step for part in parts.values() for step in part.steps)]
@@ -261,7 +279,9 @@ def _pair_datasets(study: Study, splits: int, run: Run) -> tuple[dict[str, Datas
         name = f"{case} against {control}"
         try:
             pair = as_dataset(study.data, classes=[control, case])
-            opened = open_study(pair, protocol=study.protocol.name, preparation=study.preparation)
+            opened = open_reviewed(
+                pair, protocol=study.protocol.name, preparation=study.preparation
+            )
             outer_splits(opened, splits, run)
         except InputError as error:
             notes.append(f"{name} was not benchmarked. {error}")

@@ -6,18 +6,20 @@ from itertools import dropwhile
 import pandas as pd
 
 from metabo_r.core.errors import listing
-from metabo_r.core.results import Result, with_interval
+from metabo_r.core.results import with_interval
 from metabo_r.evaluate.batches import batch_findings
 from metabo_r.evaluate.metrics import performance_findings
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
+from metabo_r.models.names import model_name
 from metabo_r.stats.covariates import covariate_finding
+from metabo_r.stats.finding import Finding
 from metabo_r.workflows.benchmark.screening import feature_findings
 from metabo_r.workflows.benchmark.verdict import WORDING, Verdict
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class BenchmarkResult(Result):
+class BenchmarkResult(Finding):
     """One feature against many. Scores are balanced accuracy, and intervals are 95%.
 
     The published protocol has no p-value, intervals, held-out predictions, batches or covariates.
@@ -31,9 +33,13 @@ class BenchmarkResult(Result):
     univariate_score, univariate_interval
         Of the best single feature, chosen in training.
     multivariate_score, multivariate_interval
-        Of the best model, tuned and chosen in training.
+        Of the best model, fitted and chosen in training: see ``model``.
     difference, difference_interval
         Multivariate minus univariate.
+    gain, gain_interval
+        The same in AUC, which is steadier, over repeated folds. It decides the verdict. Each limit
+        holds with about 90% confidence, and the upper one is the most that a model could add.
+        None without a signal.
     metrics, roc
         Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
     models
@@ -44,10 +50,10 @@ class BenchmarkResult(Result):
     noise_range
         Where the top score in ``features`` falls in 95% of label shuffles.
     splits
-        Per ``split``: the chosen ``feature``, and the chosen ``model`` with its ``settings``.
+        Per ``split``: the chosen ``feature``, and the best tuned ``model`` with its ``settings``.
     held_out
-        Per ``sample``: its ``class``, and the ``prediction`` and ``probability`` of the champion
-        that did not train on it.
+        Per ``sample``: its ``class``, and the ``prediction`` and ``probability`` of the best
+        model that did not train on it.
     batches
         Per ``batch``: ``samples``, both scores with that batch left out of all training, or
         the ``reason`` why it cannot be scored.
@@ -65,9 +71,10 @@ class BenchmarkResult(Result):
     deletion
         The ``score`` (``low`` to ``high``) after the top features are ``removed``.
     champion
-        The model that does best within the training parts.
-    predictor
-        The champion tuned on all samples, for `predict` and `validate_panel`.
+        Of the tuned ``models``, the one that does best within the training parts.
+    model, predictor
+        The best model: ``"blend"``, or the champion where that is clearly better. And that model
+        fitted to all samples, for `predict` and `validate_panel`.
     """
 
     verdict: Verdict
@@ -78,6 +85,8 @@ class BenchmarkResult(Result):
     multivariate_interval: Interval | None
     difference: float
     difference_interval: Interval | None
+    gain: float | None = None
+    gain_interval: Interval | None = None
     metrics: pd.DataFrame = field(default_factory=pd.DataFrame)
     roc: pd.DataFrame = field(default_factory=pd.DataFrame)
     models: pd.DataFrame
@@ -94,6 +103,7 @@ class BenchmarkResult(Result):
     rules_text: str
     deletion: pd.DataFrame
     champion: str
+    model: str | None = None
     predictor: Predictor | None
 
     def own_steps(self) -> list[str]:
@@ -106,22 +116,43 @@ class BenchmarkResult(Result):
             "models. Fit it yourself with the settings in splits, or run again without it."
         )
 
+    def verdict_in_words(self) -> str:
+        if self.verdict != "none":
+            return WORDING[self.verdict]
+        return self.no_signal((self.multivariate_interval or (0, 0))[0] > 0.5)
+
+    def gain_findings(self) -> list[str]:
+        """Which way the evidence leans, and the most that a model could add."""
+        if self.gain is None or self.gain_interval is None:
+            return []
+        lean = "several features" if self.gain > 0 else "one feature"
+        most = max(self.gain_interval[1], 0)
+        return [
+            f"The evidence leans towards {lean}: a model changes the AUC by {self.gain:+.2f}, and "
+            f"could add at most {most:.2f}."
+        ]
+
     def findings(self) -> list[str]:
         test = "" if self.p_value is None else f" (permutation p = {self.p_value:.2g})"
         single = with_interval(self.univariate_score, self.univariate_interval)
         model = with_interval(self.multivariate_score, self.multivariate_interval)
+        words = self.verdict_in_words()
         lines = [
             f"Benchmark, {self.comparison()}: {self.verdict}.",
-            f"{WORDING[self.verdict].capitalize()}{test}.",
+            f"{words[0].upper()}{words[1:]}{test}.",
             "Balanced accuracy on held-out samples (0.5 is chance):",
             f"  best single feature  {single}",
             f"  best model           {model}",
             f"  difference           {with_interval(self.difference, self.difference_interval)}",
         ]
         if self.verdict != "none":
+            lines += self.gain_findings()
             lines += performance_findings(self.metrics, self.settings) if len(self.metrics) else []
             leaders = listing(self.consensus["feature"].head(5))
-            lines += [f"The champion is {self.champion}. The models lean most on {leaders}."]
+            lines += [
+                f"Of the tuned models, {model_name(self.champion)} does best.",
+                f"They lean most on {leaders}.",
+            ]
             lines += feature_findings(self.features)
         lines += batch_findings(self.batches, "multivariate_score", "the best model scores")
-        return [*lines, *covariate_finding(self.covariates)]
+        return self.framed([*lines, *covariate_finding(self.covariates)])

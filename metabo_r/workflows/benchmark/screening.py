@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import counted, listing
+from metabo_r.core.errors import listing
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, Result, with_interval
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
@@ -15,8 +15,9 @@ from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.scoring import Interval, difference_limits
 from metabo_r.models.stumps import FittedStumps, Stumps
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Study, open_study
+from metabo_r.prepare.study import Study
 from metabo_r.stats.effects import feature_effects, rank_test_step, tested_count
+from metabo_r.stats.review import open_reviewed
 from metabo_r.workflows.benchmark.splits import outer_splits
 
 _NOISE_SHUFFLES = 40
@@ -33,12 +34,13 @@ class ScreenResult(Result):
     def findings(self) -> list[str]:
         significant = int((self.features["q_value"] <= FALSE_DISCOVERY_RATE).sum())
         score = with_interval(self.univariate_score, self.univariate_interval)
-        return [
+        lines = [
             f"Single features, {self.comparison()}: {significant or 'none'} of "
             f"{tested_count(self.features)} differ at a false discovery rate of 5%.",
             f"Balanced accuracy of the best single feature: {score}.",
             *feature_findings(self.features),
         ]
+        return self.framed(lines)
 
 
 def screen_features(
@@ -79,7 +81,7 @@ def screen_features(
         The top ``score`` is the best of many, so it overstates; quote ``univariate_score``.
     """
     run = Run(seed, jobs, progress)
-    study = open_study(
+    study = open_reviewed(
         data, protocol=protocol, preparation=preparation, two_classes_for="screen_features"
     )
     outer, notes = outer_splits(study, splits, run)
@@ -105,14 +107,7 @@ def screen_steps(study: Study, splits: list[Split]) -> list[str]:
 def feature_findings(features: pd.DataFrame) -> list[str]:
     """Sentences on the features that lead, if any stand out from noise."""
     leaders = features["feature"][features["as_good_as_best"]]
-    lines = [f"Features that do as well as the best: {listing(leaders)}."] if len(leaders) else []
-    separating = features["feature"][features["separates"] & features["as_good_as_best"]]
-    if len(separating):
-        lines.append(
-            f"The classes are separated completely by {counted(len(separating), 'single feature')} "
-            f"({listing(separating, 4)}). That may be an artefact of the study's design."
-        )
-    return lines
+    return [f"Features that do as well as the best: {listing(leaders)}."] if len(leaders) else []
 
 
 def screen_splits(
@@ -151,7 +146,7 @@ def noise_range(study: Study, count: int, stumps: Stumps, run: Run) -> Interval:
         fit, tested = stumps.fitter(training, preparation), preparation.filled(study.x[test])
         gained = []
         for y, own in zip(shuffles, weights, strict=True):
-            fitted = fit(y[train], training.design.relabel(y[train]).training_weights())
+            fitted = fit(y[train], training.design.training_weights(y[train]))
             gained.append(own[test] @ (fitted.called(tested) == y[test, None]))
         return np.array(gained)
 
@@ -163,9 +158,8 @@ def noise_range(study: Study, count: int, stumps: Stumps, run: Run) -> Interval:
 
 
 def _separates(study: Study) -> np.ndarray:
-    preparation = study.blind_preparation
+    separates, preparation = np.zeros(study.x.shape[1], dtype=bool), study.blind_preparation
     x, cases = preparation.filled(study.x), study.design.y == 1
-    separates = np.zeros(study.x.shape[1], dtype=bool)
     case, control = x[cases], x[~cases]
     higher, lower = case.min(axis=0) > control.max(axis=0), case.max(axis=0) < control.min(axis=0)
     separates[preparation.kept] = higher | lower

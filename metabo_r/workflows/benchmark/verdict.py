@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from metabo_r.core.results import SIGNIFICANCE
 from metabo_r.evaluate.scoring import Interval
 
 Verdict = Literal["multivariate", "univariate", "equivalent", "inconclusive", "none"]
 
 _NEGLIGIBLE_GAIN = 0.05
+_REACH = 1.28
 
 WORDING: dict[str, str] = {
     "multivariate": "several features together predict better than any one",
@@ -18,11 +18,14 @@ WORDING: dict[str, str] = {
 }
 
 
-def nested_verdict(p_value: float, difference: Interval) -> Verdict:
-    """From the test for any signal, and the interval of the models' gain over one feature."""
-    low, high = difference
-    if p_value > SIGNIFICANCE:
-        return "none"
+def gain_interval(gain: float, error: float) -> Interval:
+    """The gain lies above the first limit, or below the second, with about 90% confidence each."""
+    return gain - _REACH * error, gain + _REACH * error
+
+
+def nested_verdict(gain: Interval) -> Verdict:
+    """Given a signal, from the interval of the models' gain over one feature."""
+    low, high = gain
     if low > 0:
         return "multivariate"
     if high < 0:

@@ -1,33 +1,52 @@
 """Is there a signal, and is one feature enough?"""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from metabo_r.core.errors import check_count
-from metabo_r.core.results import table
+from metabo_r.core.errors import check_count, counted
+from metabo_r.core.results import SIGNIFICANCE, table
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
 from metabo_r.data.resampling import Split
 from metabo_r.evaluate.batches import batch_table
+from metabo_r.evaluate.best_model import (
+    BLEND,
+    BLEND_STEP,
+    beats_blend,
+    best_answers,
+    blend,
+    blend_answers,
+    inner_score,
+)
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse, Metrics
+from metabo_r.evaluate.predictor import Decision
 from metabo_r.evaluate.scoring import difference_interval
 from metabo_r.evaluate.tuning import Tuned, champions, tune_models, tune_on_all, tuning_step
 from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
 from metabo_r.models.stumps import Stumps
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Study, open_study
+from metabo_r.prepare.study import Study
 from metabo_r.stats.covariates import covariate_steps, covariate_value
-from metabo_r.stats.signal_test import signal_p_value, signal_step
+from metabo_r.stats.finding import finding_fields
+from metabo_r.stats.review import open_reviewed
+from metabo_r.stats.signal_test import signal_step, signal_test
 from metabo_r.workflows.benchmark import explanation
+from metabo_r.workflows.benchmark.gain import gain_over_one_feature
 from metabo_r.workflows.benchmark.result import BenchmarkResult
 from metabo_r.workflows.benchmark.screening import noise_range, screen_splits, screen_steps
 from metabo_r.workflows.benchmark.splits import outer_splits
-from metabo_r.workflows.benchmark.verdict import nested_verdict, published_verdict
+from metabo_r.workflows.benchmark.verdict import (
+    Verdict,
+    gain_interval,
+    nested_verdict,
+    published_verdict,
+)
 
 
 def benchmark_models(
@@ -46,7 +65,7 @@ def benchmark_models(
     jobs: int | None = None,
     progress: Progress = True,
 ) -> BenchmarkResult:
-    """Compare the best single feature with the best of twelve tuned models.
+    """Compare the best single feature with the best model, and score twelve tuned models.
 
     Parameters
     ----------
@@ -84,7 +103,7 @@ def benchmark_models(
         their intervals, ``models``, ``features`` and the other fields that the class lists.
     """
     run = Run(seed, jobs, progress)
-    study = open_study(
+    study = open_reviewed(
         data, protocol=protocol, preparation=preparation, two_classes_for="benchmark_models"
     )
     nested = study.protocol.nested
@@ -99,19 +118,29 @@ def benchmark_models(
     tuned = tune_models(study, learners, outer, trials, run)
     scores = _model_scores(tuned)
     steps = [*screen_steps(study, outer), tuning_step(learners, trials)]
+    verdict: Verdict
     if nested:
         champion = max(tuned, key=scores.set_index("model")["inner_score"].round(12).get)
-        best, p_value = champions(tuned), signal_p_value(study, run, permutations)
-        gain = difference_interval(study.design, best.credit, single.credit, best.inflation)
-        verdict = nested_verdict(p_value, gain)
-        steps += ["The best model was picked there too; the 95% intervals allow for refitting."]
-        steps += [signal_step(permutations), *covariate_steps(study)]
+        tuned_best = champions(tuned)
+        best = best_answers(tuned_best, run)
+        test = signal_test(study, run, permutations).with_score(best)
+        difference = difference_interval(study.design, best.credit, single.credit, best.inflation)
+        gain, gain_limits, verdict = None, None, "none"
+        steps += [BLEND_STEP, signal_step(permutations), *covariate_steps(study)]
+        if test.p_value <= SIGNIFICANCE:
+            gain, error, rounds = gain_over_one_feature(best, run)
+            gain_limits = gain_interval(gain, error)
+            verdict = nested_verdict(gain_limits)
+            steps += [
+                f"Model and feature were compared by AUC over {counted(rounds, 'round')} of folds."
+            ]
     else:
         champion = scores["model"].iloc[0]
-        best, p_value, gain = tuned[champion], None, None
+        best = tuned_best = tuned[champion]
+        test, difference, gain, gain_limits = None, None, None, None
         verdict = published_verdict(single.score, best.score)
         steps += ["The best model was picked on test scores."]
-    chosen = [fit.learner.name for fit in best.fits]
+    chosen = [fit.learner.name for fit in tuned_best.fits]
     scores["times_chosen"] = [chosen.count(name) for name in scores["model"]]
 
     kept = [learner for learner in learners if learner.name in (champion, "scm")]
@@ -121,19 +150,21 @@ def benchmark_models(
     performance = Metrics(best, use).tables()
     return BenchmarkResult(
         verdict=verdict,
-        p_value=p_value,
+        p_value=test.p_value if test else None,
         univariate_score=single.score,
         univariate_interval=single.interval,
         multivariate_score=best.score,
         multivariate_interval=best.interval,
         difference=best.score - single.score,
-        difference_interval=gain,
+        difference_interval=difference,
+        gain=gain,
+        gain_interval=gain_limits,
         metrics=performance["metrics"],
         roc=performance["roc"],
         models=scores,
         features=features,
         noise_range=noise_range(study, len(outer), stumps, run),
-        splits=_choices(study, columns, best.fits),
+        splits=_choices(study, columns, tuned_best.fits),
         held_out=_held_out(best),
         batches=_left_out_batches(study, stumps, learners, trials, run),
         covariates=covariate_value(best, run),
@@ -144,7 +175,8 @@ def benchmark_models(
         rules_text=rules_text,
         deletion=explanation.deletion_curve(study, tuned, run),
         champion=champion,
-        predictor=final[champion].predictor(study),
+        **_final_model(study, final[champion], run),
+        **finding_fields(test, study, lambda plain: blend_answers(plain, outer, run).score, run),
         **study.result_fields(
             run.seed,
             *notes,
@@ -157,6 +189,14 @@ def benchmark_models(
             **vars(use),
         ),
     )
+
+
+def _final_model(study: Study, champion: Tuned, run: Run) -> dict[str, Any]:
+    if study.protocol.nested:
+        [blended] = run.map(lambda rng: blend(study, rng), [run.rng("final blend")], "Blending")
+        if not beats_blend(champion, inner_score(blended), study):
+            return {"model": BLEND, "predictor": blended.final(study, Decision())}
+    return {"model": champion.learner.name, "predictor": champion.predictor(study)}
 
 
 def _model_scores(tuned: dict[str, Predictions[Tuned]]) -> pd.DataFrame:
@@ -202,7 +242,7 @@ def _left_out_batches(
         every = cross_fit(stumps.fit, study, splits, run, stage)
         return [
             every.of_variants([fit.chosen for fit in every.fits]),
-            champions(tune_models(study, learners, splits, trials, run, stage)),
+            best_answers(champions(tune_models(study, learners, splits, trials, run, stage)), run),
         ]
 
     return batch_table(

@@ -41,7 +41,7 @@ def data_digest(data: Dataset) -> str:
     return digest(
         [hashlib.sha256(table.to_numpy(dtype=float).tobytes()).hexdigest() for table in tables],
         [None if column is None else texts(column) for column in columns],
-        list(data.x.columns),
+        [list(data.x.index), list(data.x.columns), list(data.switched_off), data.log_base],
         data.classes,
     )
 

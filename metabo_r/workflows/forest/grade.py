@@ -1,35 +1,75 @@
-"""Whether a forest deserves a closer look, by the forest paper's rules of thumb."""
+"""Whether a forest deserves a closer look, after the forest paper's rules of thumb."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from metabo_r.core.results import SIGNIFICANCE
+import numpy as np
+import pandas as pd
 
-Grade = Literal["no difference", "weak", "diffuse", "interpretable"]
+from metabo_r.core.results import SIGNIFICANCE
+from metabo_r.data.resampling import Design
+
+Grade = Literal["no difference", "weak", "clear", "diffuse", "interpretable"]
 
 GRADED_SIGNALS = 30
 _CLEAR_MARGIN = 0.2
+_CLEAR_ACCURACY = 0.6  # of the way from chance to no errors
+_STRONG_FEATURE = 0.9  # AUC
 _MOSTLY_GROUPED = 0.65
+_FEW_METABOLITES = 10
 
 _MEANING: dict[Grade, str] = {
-    "no difference": "the forest does no better than on shuffled labels",
+    "no difference": "the data does no better than with shuffled labels",
     "weak": "the difference is real, but the forest's votes are too close to build on",
+    "clear": "the forest tells the classes apart",
     "diffuse": "the difference is clear, but spread over signals that are mostly unrelated",
     "interpretable": "the difference is clear, and its top signals come from few metabolites",
 }
 
 
-def grade_forest(p_value: float, margin: float, grouped_share: float) -> Grade:
-    if p_value > SIGNIFICANCE:
-        return "no difference"
-    if margin <= _CLEAR_MARGIN:
-        return "weak"
-    return "interpretable" if grouped_share > _MOSTLY_GROUPED else "diffuse"
+@dataclass(frozen=True, kw_only=True)
+class Grounds:
+    p_value: float  # of the test for any signal
+    margin: float  # between two classes at a time, since more classes share out the votes
+    accuracy: float  # from 0 at chance to 1
+    best_auc: float  # of the top signal alone, if that is significant
+    ions: pd.DataFrame  # of the top signals
+    significant: int
+
+    @property
+    def groupable(self) -> bool:
+        return bool(self.ions["mz"].notna().mean() > 0.5)
+
+    @property
+    def grouped_share(self) -> float:
+        return float(self.ions["group"].head(GRADED_SIGNALS).notna().mean())
+
+    @property
+    def grade(self) -> Grade:
+        if self.p_value > SIGNIFICANCE:
+            return "no difference"
+        strong = self.best_auc >= _STRONG_FEATURE
+        if self.margin <= _CLEAR_MARGIN and self.accuracy < _CLEAR_ACCURACY and not strong:
+            return "weak"
+        if not self.groupable:
+            return "clear"
+        groups = self.ions["group"].head(self.significant)
+        metabolites = groups.nunique() + self.significant - groups.count()
+        if self.grouped_share > _MOSTLY_GROUPED or 0 < metabolites <= _FEW_METABOLITES:
+            return "interpretable"
+        return "clear" if strong else "diffuse"
+
+    def sentence(self, margin: float) -> str:
+        signals = min(len(self.ions), GRADED_SIGNALS)
+        grouped = f", {self.grouped_share:.0%} of the top {signals} signals in groups"
+        return (
+            f"{self.grade.capitalize()}: {_MEANING[self.grade]} (margin {margin:.2f}, permutation "
+            f"p = {self.p_value:.2g}{grouped * self.groupable})."
+        )
 
 
-def grade_sentence(
-    grade: Grade, p_value: float, margin: float, grouped_share: float, signals: int
-) -> str:
-    return (
-        f"{grade.capitalize()}: {_MEANING[grade]} (margin {margin:.2f}, permutation p = "
-        f"{p_value:.2g}, {grouped_share:.0%} of the top {signals} signals in groups)."
-    )
+def pairwise_margin(shares: np.ndarray, design: Design) -> float:
+    """The mean lead of the true class over each other one, among the votes for those two."""
+    own = shares[np.arange(len(shares)), design.y, None]
+    leads = (own - shares) / np.maximum(own + shares, 1e-12)
+    return float(design.answer_weights() @ leads.sum(axis=1) / (design.n_classes - 1))

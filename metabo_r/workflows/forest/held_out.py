@@ -16,7 +16,8 @@ from metabo_r.evaluate.cross_fit import Predictions, Variants, cross_fit
 from metabo_r.evaluate.predictor import TrainingSamples
 from metabo_r.models.breiman import ForestGrower, judge
 from metabo_r.prepare.preparation import FittedPreparation
-from metabo_r.prepare.study import Study, code_study, open_study
+from metabo_r.prepare.study import Study, code_study
+from metabo_r.stats.review import open_reviewed
 from metabo_r.workflows.forest.null import tally
 
 CURVE_P_VALUES = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0)
@@ -60,7 +61,7 @@ def set_aside(study: Study, test: Dataset | str | None) -> tuple[Study, Study | 
 
 
 def _part(study: Study, data: Dataset, note: str) -> Study:
-    part = open_study(data, protocol=study.protocol.name, preparation=study.preparation)
+    part = open_reviewed(data, protocol=study.protocol.name, preparation=study.preparation)
     return replace(part, notes=(*part.notes, note))
 
 

@@ -13,7 +13,7 @@ from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import open_study
+from metabo_r.stats.review import open_reviewed
 from metabo_r.workflows.forest.pairs import compare_pairs
 from metabo_r.workflows.forest.sammon import sammon_map
 
@@ -39,12 +39,13 @@ class MarginMap(Result):
         if self.pairs["p_value"].notna().any():
             differing = int(self.pairs["significant"].sum()) or "none"
             pairs = f"{differing} of {pairs} differ at a false discovery rate of 5%"
-        return [
+        lines = [
             f"Margin map, {self.comparison()}: {pairs}.",
             f"Nearest: {nearest['a']} and {nearest['b']} (margin {nearest['margin']:.2f}). "
             f"Farthest: {farthest['a']} and {farthest['b']} ({farthest['margin']:.2f}).",
             f"Stress of the map: {self.stress:.3f} ({self.engine}).",
         ]
+        return self.framed(lines)
 
 
 def margin_map(
@@ -85,7 +86,7 @@ def margin_map(
     """
     run = Run(seed, jobs, progress)
     trees, permutations = check_count("trees", trees), check_count("permutations", permutations, 0)
-    study = open_study(data, protocol=protocol, preparation=preparation)
+    study = open_reviewed(data, protocol=protocol, preparation=preparation)
     classes = list(study.data.classes)
     every_pair = list(combinations(range(len(classes)), 2))
     pairs = compare_pairs(study, every_pair, trees, permutations, run, importance=False).table

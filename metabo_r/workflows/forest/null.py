@@ -14,6 +14,10 @@ from metabo_r.models.breiman import Forests
 SIGNAL_P_VALUE = 0.0025  # the forest paper's limit for a signal that counts
 _POOLED_FORESTS = 64  # kept whole, to turn importances into pooled p-values
 _ROUNDING = 1e-12
+_FORESTS_FOR_SCALE = 15
+_PRIOR_FEATURES = 10  # pull the scale of a narrow table towards 1
+# In simulations the upper tail of noise shrinks as the square of the lower half. This stays short.
+_TAIL_POWER = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +55,35 @@ def score_p_value(shuffled: np.ndarray, real: float, protocol: Protocol) -> floa
     return float(protocol.p_value(np.sum(shuffled >= real - _ROUNDING), len(shuffled)))
 
 
-def tally(chunks: Iterator[Forests], protocol: Protocol) -> tuple[Forests, Null]:
-    """The real forest and its null, from `ForestGrower.grow_with_shuffles`."""
+def _noise_scale(real: np.ndarray, shuffled: np.ndarray) -> float:
+    """How much less important noise is in the real forest. Negative importances are all noise."""
+    own, usual = real[real < 0], shuffled[shuffled < 0]
+    if not (len(own) and len(usual)):
+        return 1.0
+    ratio = (own.sum() / usual.mean() + _PRIOR_FEATURES) / (len(own) + _PRIOR_FEATURES)
+    return float(min(ratio, 1) ** _TAIL_POWER)
+
+
+def tally(
+    chunks: Iterator[Forests], protocol: Protocol, crowded: bool = False
+) -> tuple[Forests, Null]:
+    """The real forest and its null, from `ForestGrower.grow_with_shuffles`.
+
+    ``crowded`` says that there is a signal, whose features crowd the others out of the trees.
+    """
     first = next(chunks)
-    real = first.take(slice(1))
-    limits = real.importance[0] - _ROUNDING
+    real, shuffled = first.take(slice(1)), [first.take(slice(1, None))]
+    while sum(len(forests.margin) for forests in shuffled) < _FORESTS_FOR_SCALE:
+        if (more := next(chunks, None)) is None:
+            break
+        shuffled.append(more)
+    early = np.concatenate([forests.importance for forests in shuffled])
+    limits = real.importance[0] / (_noise_scale(real.importance[0], early) if crowded else 1)
+    limits = limits - _ROUNDING
     own, pooled = np.zeros((2, len(limits)), dtype=np.int64)
     accuracy, margin = [], []
     kept: list[np.ndarray] = []
-    for forests in chain([first.take(slice(1, None))], chunks):
+    for forests in chain(shuffled, chunks):
         accuracy.append(forests.accuracy)
         margin.append(forests.margin)
         own += np.sum(forests.importance >= limits, axis=0)

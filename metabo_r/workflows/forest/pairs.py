@@ -13,6 +13,7 @@ from metabo_r.core.results import FALSE_DISCOVERY_RATE
 from metabo_r.core.runtime import Run
 from metabo_r.models.breiman import ForestGrower, Forests
 from metabo_r.prepare.study import Study
+from metabo_r.stats.signal_test import forest_values
 from metabo_r.workflows.forest.null import Null, score_p_value, tally
 
 Pair = tuple[int, int]
@@ -38,7 +39,7 @@ def compare_pairs(
     """
     prepared, classes = study.blind_preparation, study.data.classes
     whole = ForestGrower(
-        prepared.filled(study.x),
+        forest_values(study),
         study.design,
         trees=trees,
         balanced=study.protocol.balanced,
@@ -76,7 +77,7 @@ def compare_pairs(
             "q_value": np.nan,
         }
     )
-    if permutations:
+    if permutations and not study.review.inseparable:
         pooled = {
             kind: np.concatenate(
                 [null.margin for null, own in zip(nulls, kinds, strict=True) if own == kind]
@@ -87,6 +88,7 @@ def compare_pairs(
             score_p_value(pooled[kind], margin, study.protocol)
             for kind, margin in zip(kinds, table["margin"], strict=True)
         ]
+        table["p_value"] = np.maximum(table["p_value"], study.review.drift_p_value)
         table["q_value"] = fdrcorrection(table["p_value"])[1]
     table["significant"] = table["q_value"] <= FALSE_DISCOVERY_RATE
     return PairForests(table, prepared.kept, forests, nulls)

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import pandas as pd
 
 from metabo_r.core.errors import listing
-from metabo_r.core.results import Result
 from metabo_r.evaluate.batches import batch_findings
 from metabo_r.ions.signals import SignalProfile
 from metabo_r.stats.covariates import covariate_finding
 from metabo_r.stats.effects import tested_count
+from metabo_r.stats.finding import Finding
 from metabo_r.workflows.forest.grade import Grade
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class ForestResult(Result):
+class ForestResult(Finding):
     """A forest, judged against forests on shuffled labels.
 
     By default accuracy, margin and importance weigh every class alike.
@@ -26,6 +26,8 @@ class ForestResult(Result):
     margin, p_value
         The mean out-of-bag vote share of the true class minus the largest other share, and its
         permutation p-value.
+    signal_p_value
+        Of the test for any signal that all workflows share. It decides the grade.
     test_accuracy, test_margin
         The same on the independent test set; None without one.
     null_quantiles
@@ -34,8 +36,9 @@ class ForestResult(Result):
         ``accuracy`` and ``margin`` of every shuffle.
     features
         Most important first: ``feature``, ``importance`` (the unscaled fall in accuracy),
-        ``p_value`` (against its own null), ``q_value``, ``significant`` and ``rank``. A feature
-        that preparation drops has no figures, and the reason in ``dropped``.
+        ``p_value`` (against its own null), ``q_value`` (which decides), ``significant`` and
+        ``rank``. A feature that preparation drops has no figures, and the reason
+        in ``dropped``.
     curve
         ``accuracy`` and ``margin`` with only the ``features`` (a count) admitted at each
         ``p_value``. By default they are admitted in training folds and scored on the others.
@@ -47,8 +50,8 @@ class ForestResult(Result):
     covariates
         How well the covariates predict alone and with the forest's votes.
     grade, grade_text
-        ``"no difference"``, ``"weak"``, ``"diffuse"`` or ``"interpretable"``, and the sentence
-        that gives its grounds.
+        ``"no difference"``, ``"weak"``, ``"clear"``, ``"diffuse"`` or ``"interpretable"``, and
+        the sentence that gives its grounds.
     ions, grouped_share
         The ion groups among the top 40 signals, as `group_ions` gives them, and the share of the
         top 30 that are in one.
@@ -60,6 +63,7 @@ class ForestResult(Result):
     accuracy_p_value: float
     margin: float
     p_value: float
+    signal_p_value: float | None = None
     test_accuracy: float | None
     test_margin: float | None
     null_quantiles: pd.DataFrame
@@ -94,4 +98,4 @@ class ForestResult(Result):
         named = f": {listing(significant)}" if len(significant) else ""
         tested = tested_count(self.features)
         lines.append(f"Significant features, {len(significant) or 'none'} of {tested}{named}.")
-        return [*lines, *covariate_finding(self.covariates)]
+        return self.framed([*lines, *covariate_finding(self.covariates)])

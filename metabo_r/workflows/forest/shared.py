@@ -14,7 +14,8 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
 from metabo_r.ions.signals import profile_signals
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Study, open_study
+from metabo_r.prepare.study import Study
+from metabo_r.stats.review import open_reviewed
 from metabo_r.workflows.forest.null import SIGNAL_P_VALUE
 from metabo_r.workflows.forest.pairs import compare_pairs
 
@@ -42,7 +43,7 @@ class SharedSignals(Result):
                 f"Of {counted(len(self.features), 'top signal')}, {len(shared)} are common to "
                 f"several comparisons and {len(self.features) - len(shared)} unique to one."
             )
-        return [*lines, f"Most widely shared: {listing(shared)}."] if len(shared) else lines
+        return self.framed(lines + [f"Most widely shared: {listing(shared)}."] * bool(len(shared)))
 
 
 def shared_signals(
@@ -90,7 +91,7 @@ def shared_signals(
     run = Run(seed, jobs, progress)
     top, trees = check_count("top", top), check_count("trees", trees)
     permutations = check_count("permutations", permutations, 19)
-    study = open_study(data, protocol=protocol, preparation=preparation)
+    study = open_reviewed(data, protocol=protocol, preparation=preparation)
     pairs = list(combinations(range(len(study.data.classes)), 2))
     if reference is not None:
         reference = as_text(reference)

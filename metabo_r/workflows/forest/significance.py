@@ -4,20 +4,24 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import check_choice, check_count, counted
-from metabo_r.core.results import FALSE_DISCOVERY_RATE
+from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
+from metabo_r.evaluate.auc import placements
 from metabo_r.evaluate.cross_fit import Predictions
 from metabo_r.ions.groups import SIGNS, group_profile
 from metabo_r.ions.signals import profile_signals
-from metabo_r.models.breiman import sample_margins
+from metabo_r.models.breiman import ForestGrower, sample_margins
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Study, open_study
+from metabo_r.prepare.study import Study
 from metabo_r.stats.covariates import covariate_steps, covariate_value
 from metabo_r.stats.effects import feature_table
+from metabo_r.stats.finding import finding_fields
+from metabo_r.stats.review import open_reviewed
+from metabo_r.stats.signal_test import USUAL_PERMUTATIONS, forest_values, signal_step, signal_test
 from metabo_r.workflows.forest import held_out
-from metabo_r.workflows.forest.grade import GRADED_SIGNALS, grade_forest, grade_sentence
+from metabo_r.workflows.forest.grade import Grounds, pairwise_margin
 from metabo_r.workflows.forest.null import SIGNAL_P_VALUE, Null, score_p_value, tally
 from metabo_r.workflows.forest.result import ForestResult
 
@@ -72,16 +76,21 @@ def forest_significance(
     trees, permutations = check_count("trees", trees), check_count("permutations", permutations)
     if polarity is not None:
         check_choice("polarity", polarity, SIGNS)
-    study = open_study(data, protocol=protocol, preparation=preparation)
+    study = open_reviewed(data, protocol=protocol, preparation=preparation)
     study, tested = held_out.set_aside(study, test)
     rules = study.protocol
-    planned = held_out.PlannedForest(study, study.blind_preparation, trees, run, "forest")
-    stage = "Forests on shuffled labels"
-    with planned.grower().grow_with_shuffles(permutations, run, stage) as chunks:
-        real, null = tally(chunks, rules)
+    signal = (
+        signal_test(study, run, min(permutations, USUAL_PERMUTATIONS)) if rules.nested else None
+    )
+    x, crowded = forest_values(study), bool(signal and signal.p_value <= SIGNIFICANCE)
+    grower = ForestGrower(x, study.design, trees=trees, balanced=rules.balanced)
+    with grower.grow_with_shuffles(permutations, run, "Forests on shuffled labels") as chunks:
+        real, null = tally(chunks, rules, crowded)
+    out_of_bag = Predictions.on_new_samples(study, real.shares[0])
 
     test_accuracy, test_margin = None, None
     if tested:
+        planned = held_out.PlannedForest(study, study.blind_preparation, trees, run, "forest")
         [shares] = run.map(planned.scores, [tested.x], "Scoring the test set")
         votes = Predictions.on_new_samples(tested, shares)
         test_accuracy, test_margin = map(float, held_out.judge_votes(votes, rules.balanced))
@@ -91,20 +100,28 @@ def forest_significance(
         curve = held_out.published_curve(study, null.p_values(), trees, run)
 
     accuracy, margin = float(real.accuracy[0]), float(real.margin[0])
-    p_value = score_p_value(null.margin, margin, rules)
-    features = _features(study, real.importance[0], null)
+    least = 1.0 if study.review.inseparable else study.review.drift_p_value
+    p_value = max(score_p_value(null.margin, margin, rules), least)
+    features = _features(study, real.importance[0], null, signal.p_value if signal else 0)
     top = features.index[features["dropped"].isna()][:_PROFILED_SIGNALS]
     profile = profile_signals(study, top.to_numpy())
     ions = group_profile(profile, polarity=polarity)
-    graded = ions["group"].head(GRADED_SIGNALS)
-    grouped_share = float(graded.notna().mean())
-    grade = grade_forest(p_value, margin, grouped_share)
+    significant, chance = int(features["significant"].sum()), study.design.chance
+    grounds = Grounds(
+        p_value=signal.p_value if signal else p_value,
+        margin=pairwise_margin(real.shares[0], study.design),
+        accuracy=(out_of_bag.score - chance) / (1 - chance),
+        best_auc=_auc(study, x, top[0]) if significant else 0.5,
+        ions=ions,
+        significant=significant,
+    )
     scores = pd.DataFrame({"accuracy": null.accuracy, "margin": null.margin})
     return ForestResult(
         accuracy=accuracy,
-        accuracy_p_value=score_p_value(null.accuracy, accuracy, rules),
+        accuracy_p_value=max(score_p_value(null.accuracy, accuracy, rules), least),
         margin=margin,
         p_value=p_value,
+        signal_p_value=signal.p_value if signal else None,
         test_accuracy=test_accuracy,
         test_margin=test_margin,
         null_quantiles=scores.quantile(list(_QUANTILES)).reset_index(names="quantile"),
@@ -113,12 +130,13 @@ def forest_significance(
         curve=curve,
         samples=_samples(study, real.shares[0]),
         batches=held_out.left_out_batches(study, trees, run),
-        covariates=covariate_value(Predictions.on_new_samples(study, real.shares[0]), run),
-        grade=grade,
-        grade_text=grade_sentence(grade, p_value, margin, grouped_share, len(graded)),
+        covariates=covariate_value(out_of_bag, run),
+        grade=grounds.grade,
+        grade_text=grounds.sentence(margin),
         ions=ions,
-        grouped_share=grouped_share,
+        grouped_share=grounds.grouped_share,
         profile=profile,
+        **finding_fields(signal, study, lambda plain: _accuracy(plain, trees, run), run),
         **study.result_fields(
             run.seed,
             steps=_steps(study, trees, permutations, tested),
@@ -139,15 +157,35 @@ def _steps(study: Study, trees: int, permutations: int, tested: Study | None) ->
         "Signals were significant at "
         + ("a false discovery rate of 5%." if rules.nested else f"p ≤ {SIGNAL_P_VALUE}."),
     ]
+    if rules.nested:
+        steps.append(signal_step(min(permutations, USUAL_PERMUTATIONS)))
     if tested:
         steps.append(f"The forest was tested on {counted(len(tested.x), 'independent sample')}.")
     return [*steps, *covariate_steps(study)]
 
 
-def _features(study: Study, importance: np.ndarray, null: Null) -> pd.DataFrame:
+def _auc(study: Study, x: np.ndarray, column: int) -> float:
+    """Of one feature, for the class that it sets apart best."""
+    design, values = study.design, x[:, np.searchsorted(study.blind_preparation.kept, column)]
+    weights = design.answer_weights()
+    areas = [weights @ placements(values, design.y == k, weights) for k in range(design.n_classes)]
+    return float(0.5 + np.max(np.abs(np.array(areas) - 0.5)))
+
+
+def _accuracy(study: Study, trees: int, run: Run) -> float:
+    grower = held_out.PlannedForest(study, study.blind_preparation, trees, run, "").grower()
+    return float(run.map(grower.grow, [run], "Unadjusted forest")[0].accuracy[0])
+
+
+def _features(
+    study: Study, importance: np.ndarray, null: Null, signal_p_value: float
+) -> pd.DataFrame:
     """Every feature, most important first, indexed by its column."""
+    q_values = np.maximum(
+        null.q_values(), signal_p_value
+    )  # no feature differs unless something does
     features = feature_table(
-        study, importance=importance, p_value=null.p_values(), q_value=null.q_values()
+        study, importance=importance, p_value=null.p_values(), q_value=q_values
     )
     if study.protocol.nested:
         passes = features["q_value"] <= FALSE_DISCOVERY_RATE

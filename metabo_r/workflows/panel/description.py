@@ -84,7 +84,7 @@ def describe(
         "equation": _equation(coefficients),
         "threshold": 0.0 if panel and len(classes) == 2 else None,
         "specificity_threshold": decision.specificity_threshold if panel else None,
-        "needs_whole_profile": panel is not None and study.preparation.normalize != "none",
+        "needs_whole_profile": panel is not None and study.preparation.normalize in ("sum", "pqn"),
         "class_sizes": pd.DataFrame({"class": classes, **sizes}),
         "values": table(_values(study, panel) if panel else [], **_VALUES),
         "predictor": panel.final(study, decision) if panel else None,

@@ -1,10 +1,11 @@
 """The t-test filter, and the cut-off that it chooses by cross-validation."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import fdtrc, ndtr
 
 from metabo_r.core.runtime import checkpoint
-from metabo_r.data.grouping import less_group_means
 from metabo_r.data.outcome import class_scores
 from metabo_r.data.resampling import Design, Split
 from metabo_r.workflows.panel.discriminant import Moments
@@ -21,21 +22,26 @@ def class_test(values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarr
     """The F statistic and p-value of each column, with the subject as the unit.
 
     It is Welch's t-test, or his analysis of variance for more classes. With pairs or batches it is
-    the analysis of variance in those blocks, which for pairs is the paired t-test.
+    the analysis of variance in those blocks, which for pairs is the paired t-test, and
+    with covariates or an uneven order the analysis of covariance.
     """
     means, y, stratum = design.cell_means(values)
     means -= means.mean(axis=0)
     total = np.einsum("ij,ij->j", means, means) / len(y)
     floor = _FLOOR * np.where(total > 1e-20 * values[0] ** 2, total, 1)
     member = np.eye(design.n_classes)[y]
-    if stratum.any():
-        statistic, degrees = _blocked(means, member, stratum, floor)
+    if stratum.any() or design.uneven_terms:
+        statistic, degrees = _blocked(
+            means, member, replace(design, terms=design.uneven_terms), floor
+        )
     else:
         statistic, degrees = _welch(means, member[:, member.any(axis=0)], floor)
     return statistic, fdtrc(design.n_classes - 1, degrees, statistic)
 
 
 def class_test_name(design: Design) -> str:
+    if design.uneven_terms:
+        return "an analysis of covariance"
     if design.paired.any():
         return "an analysis of variance within subjects"
     if design.strata.any():
@@ -57,13 +63,12 @@ def _welch(
 
 
 def _blocked(
-    values: np.ndarray, member: np.ndarray, stratum: np.ndarray, floor: np.ndarray
+    values: np.ndarray, member: np.ndarray, design: Design, floor: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    values = less_group_means(values, stratum)
-    member = less_group_means(member, stratum)[:, 1:]
+    (values, left), member = design.beyond(values), design.beyond(member)[0][:, 1:]
     sums = member.T @ values
     explained = (sums * (np.linalg.pinv(member.T @ member, hermitian=True) @ sums)).sum(axis=0)
-    degrees = np.maximum(len(values) - (stratum.max() + 1) - member.shape[1], 1)
+    degrees = np.maximum(left - member.shape[1], 1)
     error = (np.einsum("ij,ij->j", values, values) - explained) / degrees
     return np.maximum(explained, 0) / member.shape[1] / np.maximum(error, floor), degrees
 

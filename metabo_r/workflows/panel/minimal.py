@@ -12,13 +12,17 @@ from metabo_r.core.runtime import Progress, Run, single_threaded_blas
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.resampling import Split
 from metabo_r.evaluate.batches import batch_table
+from metabo_r.evaluate.best_model import BLEND_STEP, best_answers
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.evaluate.tuning import champions, tune_models, tuning_step
 from metabo_r.models.catalogue import Engine, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
-from metabo_r.prepare.study import Study, open_study
+from metabo_r.prepare.study import Study
 from metabo_r.stats.covariates import covariate_steps
+from metabo_r.stats.finding import finding_fields
+from metabo_r.stats.review import open_reviewed
+from metabo_r.stats.signal_test import signal_test
 from metabo_r.workflows.panel.description import describe
 from metabo_r.workflows.panel.gate import SignalRequirement
 from metabo_r.workflows.panel.memory import within_memory
@@ -74,7 +78,7 @@ def minimal_panel(
         and ``predictor``, as described under `Panel` and `MinimalPanelResult`.
     """
     run = Run(seed, jobs, progress)
-    study = open_study(data, preparation=preparation, two_classes_for="minimal_panel")
+    study = open_reviewed(data, preparation=preparation, two_classes_for="minimal_panel")
     tolerance = check_number("tolerance", tolerance, 0, 0.5)
     largest = min(check_count("max_size", max_size, 1, _LARGEST), study.x.shape[1])
     learners, trials = resolve_models(models, engine=engine), check_count("trials", trials)
@@ -82,18 +86,19 @@ def minimal_panel(
     use = IntendedUse.checked(specificity, prevalence, 2)
     folds = study.design.folds(check_count("splits", splits, 2), run.rng("outer folds"))
 
-    def search(splits: Sequence[Split], first: int = 0) -> Predictions[TunedPath]:
+    def search(own: Study, splits: Sequence[Split], first: int = 0) -> Predictions[TunedPath]:
         def procedure(training: Study, number: int) -> TunedPath:
             return TunedPath.fit(training, largest, run, run.rng("panel sizes", first + number))
 
-        return cross_fit(procedure, study, splits, within_memory(run, study), "Searching each size")
+        return cross_fit(procedure, own, splits, within_memory(run, study), "Searching each size")
 
-    def without_batch(splits: list[Split]) -> list[Predictions]:
-        found = search(splits, len(folds))
-        return [found.of_variants([fit.curve.smallest_size(tolerance) - 1 for fit in found.fits])]
+    def smallest(own: Study, splits: Sequence[Split]) -> Predictions:
+        found = search(own, splits, len(folds))
+        return found.of_variants([fit.curve.smallest_size(tolerance) - 1 for fit in found.fits])
 
     with single_threaded_blas():
-        full, sizes = champions(tune_models(study, learners, folds, trials, run)), search(folds)
+        full = best_answers(champions(tune_models(study, learners, folds, trials, run)), run)
+        sizes = search(study, folds)
         outer = Curve.of(sizes.scores[:, 0, :, 0], study.design)
         chosen = sizes.of_variants(
             [
@@ -101,8 +106,9 @@ def minimal_panel(
                 for fit, best in zip(sizes.fits, full.fits, strict=True)
             ]
         )
-        p_value = required.joint_p_value(study, run, chosen)
-        size = outer.smallest_size(tolerance, full.score) if required.passes(p_value, chosen) else 0
+        test = signal_test(study, run, required.permutations).with_score(chosen)
+        p_value = test.p_value
+        size = outer.smallest_size(tolerance, full.score) if required.passes(test, chosen) else 0
 
         [final] = run.map(
             lambda rng: TunedPath.fit(study, largest, run, rng).path,
@@ -128,6 +134,7 @@ def minimal_panel(
         }
         steps = [
             tuning_step(learners, trials),
+            BLEND_STEP,
             f"Linear discriminants of 1 to {counted(largest, 'feature')} were selected within each "
             f"training part of a {len(folds)}-fold cross-validation, to find the smallest within "
             f"{tolerance:g} of the balanced accuracy of the best model with all features.",
@@ -139,9 +146,15 @@ def minimal_panel(
                 run.seed, steps=steps, **options | asdict(required) | asdict(use)
             ),
             **describe(study, final.fit(size) if size else None, chosen, frequency, use, run),
+            **finding_fields(test, study, lambda plain: smallest(plain, folds).score, run),
             p_value=p_value,
             batches=batch_table(
-                study, without_batch, lambda own: own.estimate, "score", "low", "high"
+                study,
+                lambda splits: [smallest(study, splits)],
+                lambda own: own.estimate,
+                "score",
+                "low",
+                "high",
             ),
             size=len(final.best(size)) if size else 0,
             curve=curve,

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import pandas as pd
 
 from metabo_r.core.errors import counted, listing
-from metabo_r.core.results import Result, with_interval
+from metabo_r.core.results import with_interval
 from metabo_r.evaluate.batches import batch_findings
 from metabo_r.evaluate.metrics import performance_findings
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
 from metabo_r.stats.covariates import covariate_finding
+from metabo_r.stats.finding import Finding
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Panel(Result):
+class Panel(Finding):
     """The fields that the results of `select_panel` and `minimal_panel` share.
 
     With no panel, the tables about the panel are empty. Those about performance still show how
@@ -100,17 +101,21 @@ class Panel(Result):
     predictor: Predictor | None
 
     def why_no_predictor(self) -> str:
+        if self.inseparable:
+            return f"No panel was chosen. {self.inseparable}"
         if self.p_value is not None and self.p_value > self.settings["alpha"]:
             return (
-                "No panel was chosen: there is no evidence that the classes differ "
+                f"No panel was chosen: {self.no_signal(self.score_interval[0] > self.chance)} "
                 f"(p = {self.p_value:.2g})."
             )
+        if len(self.ratios):
+            return "No panel was chosen: this search did not make use of the ratio."
         return "No panel was chosen: the classes differ, but no panel beat chance when held out."
 
     def findings(self) -> list[str]:
         if not self.panel:
             lines = [self.why_no_predictor(), f"Compared {self.comparison()}.", self._scored()]
-            return lines + covariate_finding(self.covariates)
+            return self.framed(lines + covariate_finding(self.covariates))
         lines = [
             f"Panel of {counted(len(self.panel), 'feature')} for {self.comparison()}: "
             f"{listing(self.panel, 20)}.",
@@ -132,7 +137,7 @@ class Panel(Result):
         for member, others in self.stand_ins.groupby("member", sort=False)["feature"]:
             lines.append(f"{listing(others, 4)} can stand in for {member!r}.")
         lines += batch_findings(self.batches, "score", "it scores")
-        return lines + covariate_finding(self.covariates)
+        return self.framed(lines + covariate_finding(self.covariates))
 
     def _scored(self) -> str:
         low, high = self.score_interval

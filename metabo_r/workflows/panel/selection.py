@@ -1,7 +1,7 @@
 """`select_panel`: the filter and wrapper workflow, scored on samples that it did not see."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -25,8 +25,11 @@ from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.prepare.preparation import FittedPreparation, PreparationLike
-from metabo_r.prepare.study import Study, open_study
+from metabo_r.prepare.study import Study
 from metabo_r.stats.covariates import covariate_steps
+from metabo_r.stats.finding import finding_fields
+from metabo_r.stats.review import open_reviewed
+from metabo_r.stats.signal_test import signal_test
 from metabo_r.workflows.panel.description import describe, panel_label
 from metabo_r.workflows.panel.discriminant import Moments
 from metabo_r.workflows.panel.filter import class_test_name
@@ -113,7 +116,7 @@ def select_panel(
         ``predictor``, as described under `Panel` and `PanelResult`.
     """
     run = Run(seed, jobs, progress)
-    study = open_study(data, protocol=protocol, preparation=preparation)
+    study = open_reviewed(data, protocol=protocol, preparation=preparation)
     usual, nested = study.protocol.panel, study.protocol.nested
     criterion = usual["criterion"] if criterion is None else criterion
     check_choice("criterion", criterion, ("log_loss", "accuracy"))
@@ -143,10 +146,11 @@ def select_panel(
     given = _given_columns(study, procedure.final_preparation, panel, prespecified)
 
     with single_threaded_blas():
-        p_value = required.p_value(study, run) if nested else None
         searched = procedure.held_out(tests, None) if nested and not prespecified else None
-        selection, columns = None, given
-        if given is None and (searched is None or required.passes(p_value, searched)):
+        test = signal_test(study, run, required.permutations) if nested else None
+        test = test.with_score(searched) if test and searched else test
+        p_value, selection, columns = test.p_value if test else None, None, given
+        if given is None and (searched is None or required.passes(test, searched)):
             selection = procedure.final_selection(final, 0 if len(tests) == 1 else len(tests))
             columns = np.array(selection.panels[0][0])
         held_out = searched if searched and given is None else procedure.held_out(tests, columns)
@@ -167,6 +171,12 @@ def select_panel(
             **study.result_fields(run.seed, steps=[*steps, *covariate_steps(study)], **options),
             **described,
             **_selection_fields(study, selection, search.repeats),
+            **finding_fields(
+                test,
+                study,
+                lambda plain: replace(procedure, study=plain).held_out(tests, given).score,
+                run,
+            ),
             p_value=p_value,
             fixed_score=None if given is None else held_out.score,
             batches=batch_table(

@@ -60,7 +60,7 @@ def _lacking(predictor: Predictor, data: Dataset) -> np.ndarray:
 
 def check_features(predictor: Predictor, data: Dataset) -> None:
     if len(lacking := _lacking(predictor, data)):
-        normalised = predictor.preparation.normalize != "none"
+        normalised = predictor.preparation.normalize in ("sum", "pqn")
         reason = " It normalises each sample, which takes the whole profile." if normalised else ""
         raise InputError(
             f"newdata lacks {counted(len(lacking), 'feature')} that the model needs: "

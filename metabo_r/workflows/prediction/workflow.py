@@ -19,6 +19,7 @@ from metabo_r.evaluate.metrics import (
 )
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
+from metabo_r.prepare.coding import design_steps
 from metabo_r.prepare.study import Study
 from metabo_r.workflows.prediction.cautions import cautions, seen_in_training
 from metabo_r.workflows.prediction.new_data import (
@@ -150,7 +151,7 @@ def validate_panel(
         steps=(
             "The model, with its preparation frozen, was applied to "
             f"{counted(len(x), 'labelled sample')} without refitting.",
-            *study.design_steps[1:],
+            *design_steps(study.design, data),
         ),
         notes=(
             *seen_in_training(result, predictor, x, data.x.index),

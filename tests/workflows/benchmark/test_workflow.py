@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import metabo_r as mr
@@ -42,7 +44,9 @@ def test_many_weak_features_are_multivariate():
     assert (
         data.features["signal"][result.consensus["feature"].head(20)].mean() >= 0.6
     )  # 0.2 by chance
-    assert result.deletion["score"].iloc[0] == result.multivariate_score
+    assert 0 < result.gain_interval[0] < result.gain < result.gain_interval[1]
+    assert f"could add at most {result.gain_interval[1]:.2f}" in repr(result)
+    assert result.deletion["score"].iloc[0] > 0.7
     assert result.deletion["score"].iloc[-1] < 0.62
 
 
@@ -52,7 +56,9 @@ def test_one_overwhelming_feature_is_enough():
     )
     assert benchmark(data, models=["tree"]).verdict == "equivalent"
     diluted = mr.simulate_dataset(subjects=40, features=900, signals=1, effect=5, ions=1, seed=2)
-    assert benchmark(diluted).verdict == "univariate"
+    found = benchmark(diluted)
+    assert found.verdict == "equivalent"  # the blend is not diluted as the tuned models are
+    assert found.multivariate_score > 0.95 > found.models.set_index("model")["score"]["plsda"]
 
 
 def test_a_pair_that_matters_only_together_is_found():
@@ -109,7 +115,7 @@ def test_stored_predictors_repeat_the_fitted_models(protocol):
 
 
 def test_neither_jobs_nor_row_order_nor_ids_matter():
-    data = mr.simulate_dataset(subjects=12, features=30, seed=6)
+    data = replace(mr.simulate_dataset(subjects=12, features=30, seed=6), order=None)
     order = np.random.default_rng(0).permutation(len(data.x))
     shuffled = mr.as_dataset(data.x.iloc[order].reset_index(drop=True), data.y.to_numpy()[order])
     first = mr.benchmark_models(data, **EVERY_MODEL, jobs=1)
@@ -159,6 +165,16 @@ def test_users_own_models_join_the_ranking():
     result = benchmark(data, models=[own], trials=5, splits=3)
     assert result.models["model"].tolist() == ["neighbours"]
     assert result.multivariate_score > 0.8
+    assert result.model == "blend"
+
+
+def test_a_tuned_model_that_is_clearly_better_takes_the_blends_place():
+    x = np.random.default_rng(0).uniform(-1, 1, (300, 6))
+    data = mr.as_dataset(x, (x[:, 0] * x[:, 1] * x[:, 2] * x[:, 3] > 0).astype(int))
+    knows = make_pipeline(FunctionTransformer(lambda v: np.sign(v[:, :4].prod(1))[:, None]), SVC())
+    result = benchmark(data, models=[{"mine": (knows, {})}], splits=3)
+    assert (result.model, result.verdict) == ("mine", "multivariate")
+    assert result.multivariate_score == pytest.approx(result.models["score"][0])
     with pytest.raises(mr.InputError, match="your own model"):
         mr.predict(result, data)
 
@@ -187,17 +203,16 @@ def test_three_classes_are_pointed_to_the_ways_out():
 
 
 @pytest.mark.parametrize(
-    ("p_value", "interval", "verdict"),
+    ("interval", "verdict"),
     [
-        (0.06, (0.1, 0.3), "none"),
-        (0.05, (0.01, 0.04), "multivariate"),
-        (0.01, (-0.2, -0.01), "univariate"),
-        (0.01, (-0.2, 0.049), "equivalent"),
-        (0.01, (-0.01, 0.05), "inconclusive"),
+        ((0.01, 0.04), "multivariate"),
+        ((-0.2, -0.01), "univariate"),
+        ((-0.2, 0.049), "equivalent"),
+        ((-0.01, 0.05), "inconclusive"),
     ],
 )
-def test_our_verdict(p_value, interval, verdict):
-    assert nested_verdict(p_value, interval) == verdict
+def test_our_verdict(interval, verdict):
+    assert nested_verdict(interval) == verdict
 
 
 def test_the_published_rule_gives_the_papers_835_verdicts(real_data):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import metabo_r as mr
-from metabo_r.workflows.forest.grade import grade_forest
+from metabo_r.workflows.forest.grade import Grounds
 
 
 def forest(data, **options):
@@ -82,7 +82,7 @@ def test_p_values_and_quantiles_come_from_the_null():
 def test_neither_jobs_nor_row_order_matter():
     data = mr.simulate_dataset(subjects=12, features=50, seed=4)
     order = np.random.default_rng(0).permutation(len(data.x))
-    shuffled = mr.as_dataset(data.x.iloc[order], data.y)
+    shuffled = mr.as_dataset(data.x.iloc[order], data.y, order=data.order)
     first, second = forest(data, jobs=1, permutations=99), forest(shuffled, jobs=4, permutations=99)
     for name in ("features", "null", "curve"):
         pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), check_exact=True)
@@ -134,22 +134,34 @@ def test_a_test_that_cannot_serve_is_refused(cohorts):
 
 
 @pytest.mark.parametrize(
-    ("figures", "grade"),
+    ("changes", "grade"),
     [
-        ((0.2, 0.3, 0.9), "no difference"),
-        ((0.01, 0.15, 0.9), "weak"),
-        ((0.01, 0.3, 0.3), "diffuse"),
-        ((0.01, 0.3, 0.7), "interpretable"),
+        ({}, "diffuse"),
+        ({"p_value": 0.2}, "no difference"),
+        ({"margin": 0.2}, "weak"),
+        ({"margin": 0.1, "accuracy": 0.8}, "diffuse"),
+        ({"margin": 0.1, "best_auc": 0.98}, "clear"),
+        ({"significant": 3}, "interpretable"),
+        ({"group": np.arange(30) // 3}, "interpretable"),
+        ({"mz": np.nan}, "clear"),
     ],
 )
-def test_grades(figures, grade):
-    assert grade_forest(*figures) == grade
+def test_grades(changes, grade):
+    figures = {"p_value": 0.05, "margin": 0.3, "accuracy": 0.5, "best_auc": 0.7, "significant": 25}
+    figures |= {"mz": 100.0, "group": np.nan} | changes
+    ions = pd.DataFrame({name: figures.pop(name) for name in ("mz", "group")}, index=range(30))
+    assert Grounds(ions=ions, **figures).grade == grade
+
+
+def test_six_classes_of_which_most_pairs_differ_are_not_called_weak(real_data):
+    data = mr.read_dataset(real_data / "tables/abr1_neg.csv", target="day")
+    assert forest(data, trees=300, permutations=19).grade in ("diffuse", "clear", "interpretable")
 
 
 def test_signals_from_few_metabolites_are_interpretable_and_unrelated_ones_diffuse():
     settings = {"subjects": 25, "features": 300, "effect": 2, "missing": 0, "seed": 6}
     assert forest(mr.simulate_dataset(signals=14, ions=4, **settings)).grade == "interpretable"
-    diffuse = forest(mr.simulate_dataset(signals=35, ions=1, **settings))
+    diffuse = forest(mr.simulate_dataset(signals=90, ions=1, **settings | {"effect": 1}))
     assert diffuse.grade == "diffuse"
     assert f"margin {diffuse.margin:.2f}" in diffuse.grade_text
 

@@ -125,7 +125,9 @@ def test_a_batch_effect_is_not_chosen_over_a_real_signal():
     assert result.panel == ("F1",)
     assert list(result.batches["batch"]) == ["0", "1"]
     assert select(data, panel="F1", prespecified=True).batches["score"].min() > 0.6
-    assert list(select(data, panel="F2", prespecified=True).batches["score"]) == [0.5, 0.5]
+    assert list(select(data, panel="F2", prespecified=True).batches["score"]) == pytest.approx(
+        [0.5, 0.5]
+    )
     alone, together = result.covariates["score"]
     assert alone < 0.65 < together
 

@@ -1,0 +1,111 @@
+"""Error rates and power where the design goes with class, and how often the verdict decides."""
+
+from dataclasses import replace
+from functools import cache, partial
+from types import SimpleNamespace
+
+import confounded
+import numpy as np
+import pandas as pd
+from error_rates import Maker, simulated
+from markdown import mean, row, share
+from studies import QUIET, RUNS, real, real_data, repeat
+
+import metabo_r as mr
+from metabo_r.core.runtime import Run
+from metabo_r.stats.review import open_reviewed
+from metabo_r.stats.signal_test import signal_test
+
+SHORT = {"models": "plsda", "trials": 1, "splits": 4, "permutations": 99, **QUIET}
+
+
+@cache
+def sacurine() -> mr.Dataset:
+    samples = real_data() / "tables/w4m/sampleMetadata.tsv"
+    return real("tables/w4m/dataMatrix.tsv", samples=samples, target="gender", covariates="age")
+
+
+def by_age(seed: int) -> mr.Dataset:
+    """Sacurine, with labels drawn to depend on age alone."""
+    data, rng = sacurine(), np.random.default_rng(seed)
+    age = data.covariates["age"]
+    odds = 1.5 * (age - age.mean()) / age.std() + rng.logistic(size=len(age))
+    return replace(data, y=pd.Series(np.array(data.classes)[(odds > 0).astype(int)], age.index))
+
+
+def with_both_balances(**options: object) -> dict[str, Maker]:
+    return {
+        name + ", 1 to 3" * unequal: partial(make, unequal=unequal, **options)
+        for unequal in (False, True)
+        for name, make in confounded.CONFOUNDED.items()
+    }
+
+
+def null_run(seed: int, make: Maker) -> tuple:
+    study, options = open_reviewed(make(seed)), {"permutations": 99, "seed": seed, **QUIET}
+    found = SimpleNamespace(
+        benchmark=mr.benchmark_models(study, **SHORT | options),
+        forest=mr.forest_significance(study, trees=200, **options),
+        panel=mr.select_panel(study, repeats=12, splits=4, rounds=1, **options),
+    )
+    return (
+        found.benchmark.verdict != "none",
+        (found.benchmark.features["q_value"] <= 0.05).any(),
+        found.forest.p_value <= 0.05,
+        found.forest.features["significant"].any(),
+        len(found.panel.panel) > 0,
+        found.benchmark.multivariate_score,
+        found.benchmark.unadjusted_p_value is not None
+        and found.benchmark.unadjusted_p_value <= 0.05,
+    )
+
+
+def confounded_null() -> None:
+    cases = with_both_balances() | {
+        "sacurine, labels from age": by_age,
+        "a `Patient` column": confounded.patients,
+        "a `Plate` column": confounded.plates,
+    }
+    claims = ("a verdict", "a feature", "forest p", "a forest feature", "a panel")
+    row("no signal", *claims, "best model", "unadjusted", header=True)
+    for number, (name, make) in enumerate(cases.items()):
+        *claimed, score, plain = repeat(partial(null_run, make=make), first=number * RUNS)
+        row(name, *(f"{own.mean():.1%}" for own in claimed), mean(score), f"{plain.mean():.0%}")
+
+
+def power_run(seed: int, make: Maker) -> tuple:
+    """The test that every workflow shares. A workflow can only add to what it finds."""
+    test = signal_test(open_reviewed(make(seed)), Run(seed, 1, False), 99)
+    return test.p_value <= 0.05, {"m0", "m1"} == set(test.ratios.iloc[:1, :2].to_numpy().ravel())
+
+
+def confounded_power() -> None:
+    row("three features shifted 1.5 SD", "found", header=True)
+    for name, make in with_both_balances(signal=True).items():
+        row(name, share(repeat(partial(power_run, make=make))[0]))
+    row("a ratio alone", "found", "named", header=True)
+    row("45 against 45 by 300", *map(share, repeat(partial(power_run, make=confounded.ratio))))
+
+
+#: Subjects a class, features, shifted features and their shift; then the verdicts that are wrong.
+DIRECTIONS = [
+    (20, 200, 1, 2.0, ["multivariate"]),
+    (40, 200, 1, 1.2, ["multivariate"]),
+    (20, 100, 10, 1.0, ["univariate", "equivalent"]),
+    (40, 100, 20, 0.6, ["univariate", "equivalent"]),
+    (30, 100, 3, 1.2, ["univariate", "equivalent"]),
+]
+
+
+def verdict_run(seed: int, wrong: list[str], **design: object) -> tuple:
+    data = simulated(seed, ions=1, missing=0, **design)
+    verdict = mr.benchmark_models(data, seed=seed, **SHORT | {"splits": 8}).verdict
+    return verdict != "none", verdict == "inconclusive", verdict in wrong
+
+
+def directions() -> None:
+    row("signal", "found", "inconclusive", "the wrong direction", header=True)
+    for subjects, features, signals, effect, wrong in DIRECTIONS:
+        design = {"subjects": subjects, "features": features, "signals": signals, "effect": effect}
+        name = f"{signals} of {features} shifted {effect} SD, {subjects} against {subjects}"
+        row(name, *map(share, repeat(partial(verdict_run, wrong=wrong, **design))))
