@@ -11,6 +11,8 @@ from metabo_r.stats.linear_models import Fits, LinearModel, fit_features
 from metabo_r.stats.moderation import moderate
 
 _TOLERATED_EXCESS = 1.25  # false findings, as a multiple of those expected
+_CLEAR_EXCESS = 3
+_JUDGED = 500  # features
 _NODES = 9
 
 
@@ -84,29 +86,36 @@ def _sandwich_ratios(fits: Fits) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _equal_variances_are_safe(fits: Fits) -> bool:
-    """Whether the model's tests would hold their level if the sandwich variances were the truth.
+    """A study so small or uneven that chance could hide a real excess is not safe either."""
+    found, by_chance = _false_findings(fits)
+    return bool(np.all((by_chance <= _TOLERATED_EXCESS) & (found <= _TOLERATED_EXCESS * by_chance)))
 
-    The level is that of the first discovery, far out in the tail. Chance alone makes sandwich
-    variances differ; a study so small or uneven that it hides a real excess is not safe either.
+
+def variances_clearly_unequal(model: LinearModel, values: np.ndarray) -> bool:
+    """Whether the model's ordinary tests would find far too much, judged on some features."""
+    some = values[:, :: max(values.shape[1] // _JUDGED, 1)]
+    found, by_chance = _false_findings(fit_features(model, some, sandwich=True))
+    return bool(np.any(found > _CLEAR_EXCESS * by_chance))
+
+
+def _false_findings(fits: Fits) -> tuple[np.ndarray, np.ndarray]:
+    """Per contrast, how many times too often the model's test errs if the sandwich is the truth.
+
+    The level is that of the first discovery, far out in the tail. The second figure is what the
+    sandwich's own noise would make of the first.
     """
     level = FALSE_DISCOVERY_RATE / max(len(fits.estimate), 1)
 
     def excess(ratios: np.ndarray) -> np.ndarray:
-        return 2 * special.ndtr(special.ndtri(level / 2) / np.sqrt(ratios)) / level
+        rates = 2 * special.ndtr(special.ndtri(level / 2) / np.sqrt(ratios))
+        return np.sum(rates, axis=0, where=known) / known.sum(axis=0) / level
 
     nodes, weights = special.roots_hermitenorm(_NODES)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios, noises = _sandwich_ratios(fits)
-        for ratio, noise in zip(ratios.T, noises.T, strict=True):
-            known = np.isfinite(ratio + noise)
-            if not known.any():
-                return False
-            noise = noise[known, None]
-            by_chance = np.mean(excess(np.exp(np.sqrt(noise) * nodes - noise / 2)) @ weights)
-            found, by_chance = excess(ratio[known]).mean(), by_chance / weights.sum()
-            if by_chance > _TOLERATED_EXCESS or found > _TOLERATED_EXCESS * by_chance:
-                return False
-    return True
+        ratio, noise = _sandwich_ratios(fits)
+        known = np.isfinite(ratio + noise)
+        by_chance = [excess(np.exp(np.sqrt(noise) * node - noise / 2)) for node in nodes]
+        return excess(ratio), np.average(by_chance, axis=0, weights=weights)
 
 
 def detection_p_values(model: LinearModel, detected: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ class LinearModel:
 
     design: np.ndarray  # samples by columns; it may be rank deficient
     contrasts: np.ndarray  # contrasts by columns, each estimated alone
-    hypothesis: np.ndarray  # rows by columns, tested together
+    hypothesis: np.ndarray  # rows by columns, tested together if there are several contrasts
     groups: np.ndarray  # a code per sample: its subject
     grouping: Grouping = "none"
 
@@ -203,8 +203,9 @@ class _Block:
             "unit": unit,
             "variance": variance * (1 if self.random is None else _squares(asked) / unit),
             "df": self._df(asked),
-            **self._joint(slice(contrasts, None), variance),
         }
+        if contrasts > 1:
+            figures |= self._joint(slice(contrasts, None), variance)
         if sandwich:
             parts = [self._sandwich(asked[:, [number]]) for number in range(contrasts)]
             squared_error, df = (np.hstack(part) for part in zip(*parts, strict=True))

@@ -1,0 +1,1 @@
+"""A linear model of each feature: the table that a paper prints."""

@@ -1,0 +1,1 @@
+"""PLS, PLS-DA and OPLS, judged on held-out samples."""
