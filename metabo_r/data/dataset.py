@@ -39,9 +39,10 @@ class Dataset(Stored):
     x
         Samples by features, as floats, with missing values as NaN.
     y
-        The text label of each sample; None for new samples that are only to be predicted.
+        The text label of each sample, or its number if the outcome is numeric; None for new
+        samples that are only to be predicted.
     classes
-        The labels in order: the control first and the positive class last.
+        The labels in order: the control first and the positive class last. Empty for a number.
     samples
         The column ``sample``, then the sample metadata.
     features
@@ -98,6 +99,11 @@ class Dataset(Stored):
         """The class taken as the case; None unless there are exactly two classes."""
         return self.classes[-1] if len(self.classes) == 2 else None
 
+    @property
+    def numeric(self) -> bool:
+        """Whether ``y`` is a quantity rather than classes."""
+        return self.y is not None and self.y.dtype.kind == "f"
+
     def take(
         self, samples: np.ndarray | None = None, features: np.ndarray | None = None
     ) -> "Dataset":
@@ -134,7 +140,10 @@ class Dataset(Stored):
     def __repr__(self) -> str:
         samples, features = self.x.shape
         lines = [f"Dataset: {counted(samples, 'sample')} by {counted(features, 'feature')}"]
-        if self.y is not None:
+        if self.y is not None and self.numeric:
+            name = self.y.name or "a number"
+            lines.append(f"Outcome: {name}, from {self.y.min():.4g} to {self.y.max():.4g}")
+        elif self.y is not None:
             sizes = self.y.value_counts()
             described = [
                 f"{label} ({sizes.get(label, 0)}{', positive' if label == self.positive else ''})"

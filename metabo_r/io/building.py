@@ -1,12 +1,13 @@
 """Make a data set from a matrix: choose the target and classes, and attach the design."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import InputError, check_number, counted, listing
+from metabo_r.core.errors import InputError, check_choice, check_number, counted, listing
 from metabo_r.core.text import NO_LABEL, find_name, texts
 from metabo_r.data.dataset import Dataset
 from metabo_r.io.account import FEATURE, METADATA, QC, SAMPLE, SKIPPED, reassigned
@@ -22,11 +23,13 @@ from metabo_r.io.columns import BATCH_NAME, ORDER_NAME, SUBJECT_NAME, recodes_la
 from metabo_r.io.design import Choice, choose_design, column_names
 from metabo_r.io.matrix import Matrix
 from metabo_r.io.metadata import Column, covariates_of, inner_key, metadata_column, typed_table
+from metabo_r.io.outcomes import OUTCOMES, is_quantity, quantities, restates
 from metabo_r.io.positive import is_guess
 from metabo_r.io.question import Question
 from metabo_r.io.roles.selection import select
 
 GUESS = "is a guess. If it is wrong, give positive=."
+AS_QUANTITY = "is read as a quantity. To make each number a class, give outcome='classes'."
 
 
 def build_dataset(
@@ -42,10 +45,19 @@ def build_dataset(
     covariates: list[str] | pd.DataFrame | None = None,
     exclude: Any = None,
     log_base: float | None = None,
+    outcome: str | None = None,
 ) -> Dataset:
     """See `read_dataset` for the options. With no ``target`` the samples stay unlabelled."""
     if target is None and (classes is not None or positive is not None):
         raise InputError("classes and positive need labels. Name their column with target= or y=.")
+    if outcome is not None:
+        check_choice("outcome", outcome, OUTCOMES)
+        if target is None:
+            raise InputError("outcome needs a target. Name its column with target= or y=.")
+    if classes is not None or positive is not None:
+        if outcome == "numeric":
+            raise InputError("A numeric outcome has no classes. Leave out classes and positive.")
+        outcome = "classes"
     if log_base is not None and check_number("log_base", log_base) <= 1:
         raise InputError(f"log_base must be above 1, such as 2, 10 or 2.718, got {log_base!r}.")
     adjusted = covariates if isinstance(covariates, list) else []
@@ -57,23 +69,30 @@ def build_dataset(
     y = pd.Series(labels, matrix.x.index, name=None if given is None else given.name)
     matrix, kinds, keep = _sort_injections(matrix, y, labelled=given is not None)
     chosen: tuple[str, ...] = ()
-    if given is not None:
-        matrix = _without_recodings(matrix, keep, y)
-        described = "The target" if y.name is None else f"The target {y.name!r}"
+    described = "The target" if y.name is None else f"The target {y.name!r}"
+    undecided = given is not None and outcome is None and given.dtype != "category"
+    if undecided and is_quantity(y[keep], described):
+        outcome = "numeric"
+        notes.append(f"{described} {AS_QUANTITY}")
+    if outcome == "numeric":
+        y = quantities(y[keep]).reindex(y.index)
+        unknown = y.index[keep & y.isna()]
+        matrix, keep = _left_out(matrix, unknown, "no outcome"), keep & y.notna().to_numpy()
+        if len(unknown):
+            notes.append(f"Left out, having no number for the target: {listing(unknown)}.")
+        matrix = _without_recodings(matrix, keep, y, restates)
+    elif given is not None:
+        matrix = _without_recodings(matrix, keep, y, recodes_labels)
         levels = factor_levels(given, y[keep])
         class_of, chosen = choose_classes(list(y[keep]), classes, positive, described, levels)
         if classes is None and positive is None and levels is None and is_guess(chosen):
             notes.append(f"That {chosen[-1]!r} is the positive class {GUESS}")
         others = y.index[keep & ~y.isin(list(class_of))]
-        reading = reassigned(matrix.reading, SAMPLE, others, SKIPPED, "not of the chosen classes")
-        matrix, keep, y = (
-            replace(matrix, reading=reading),
-            keep & ~y.index.isin(others),
-            y.map(class_of),
-        )
+        matrix = _left_out(matrix, others, "not of the chosen classes")
+        keep, y = keep & ~y.index.isin(others), y.map(class_of)
     design = choose_design(
         matrix,
-        y[keep],
+        pd.Series("", y.index[keep], name=y.name) if outcome == "numeric" else y[keep],
         subject=subject,
         subject_pattern=subject_pattern,
         batch=batch,
@@ -105,6 +124,10 @@ def build_dataset(
 
 def _part(column: pd.Series | None, ids: pd.Index) -> pd.Series | None:
     return None if column is None else column.loc[ids]
+
+
+def _left_out(matrix: Matrix, ids: pd.Index, reason: str) -> Matrix:
+    return replace(matrix, reading=reassigned(matrix.reading, SAMPLE, ids, SKIPPED, reason))
 
 
 def _sort_injections(
@@ -229,10 +252,12 @@ def _without_excluded(matrix: Matrix, exclude: list[str]) -> Matrix:
     return matrix.without(rows, SKIPPED, "named in exclude")
 
 
-def _without_recodings(matrix: Matrix, rows: np.ndarray, y: pd.Series) -> Matrix:
+def _without_recodings(
+    matrix: Matrix, rows: np.ndarray, y: pd.Series, test: Callable[..., np.ndarray]
+) -> Matrix:
     if not matrix.hand_made:
         return matrix
-    found = recodes_labels(matrix.x.to_numpy()[rows], y.to_numpy()[rows])
+    found = test(matrix.x.to_numpy()[rows], y.to_numpy()[rows])
     if not found.any():
         return matrix
     names = list(matrix.x.columns[found])

@@ -11,7 +11,6 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import NO_LABEL, as_text, name_key, texts, words_of
-from metabo_r.io.cells import is_number
 from metabo_r.io.columns import LABEL_NAME
 from metabo_r.io.positive import chosen_levels, sounds_like_control, usual_order
 
@@ -27,7 +26,6 @@ _REFERENCE_MATERIAL = re.compile(r"(nist|srm|nist srm|biorec|ltr)( plasma| serum
 _BLANK = re.compile(r"\b(blanks?|blk)\b(?! (control|group))|^zero sample$")
 _STANDARD = re.compile(r"(standard|std|calibra\w+|cal)\b")
 _TYPE_COLUMN = re.compile(r"(characteristics|factorvalue)?(sample|file|injection)?(type|role)")
-_MOST_NUMERIC_CLASSES = 20
 
 
 def tidy_labels(values: Any) -> tuple[list[str], list[str]]:
@@ -112,8 +110,6 @@ def choose_classes(
     """The class of each label that is kept, and the classes with the positive one last."""
     sizes = Counter(labels)
     if classes is None:
-        if positive is None:
-            _check_not_continuous(sizes, target)
         chosen = levels or usual_order(list(sizes))
     else:
         chosen = [_find_label(label, sizes, target) for label in texts(classes)]
@@ -158,14 +154,3 @@ def _find_label(wanted: str, sizes: Counter[str], target: str) -> str:
     raise InputError(
         f"{target} has no class {wanted!r}.{reason} Its classes are {listing(sorted(sizes), 20)}."
     )
-
-
-def _check_not_continuous(sizes: Counter[str], target: str) -> None:
-    mostly_single = len(sizes) >= 5 and len(sizes) > sizes.total() / 2
-    scattered = len(sizes) > _MOST_NUMERIC_CLASSES and min(sizes.values()) < 3
-    if (mostly_single or scattered) and all(map(is_number, sizes)):
-        raise InputError(
-            f"{target} looks continuous: it has {len(sizes):,} different numbers in "
-            f"{sizes.total():,} samples, such as {listing(list(sizes)[:3])}. The target must be "
-            "classes: choose another column, or cut this one into groups."
-        )

@@ -1,7 +1,7 @@
 """Data sets from what is already in memory: data frames, arrays, AnnData and other data sets."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import as_text, find_name, match_ids, texts
 from metabo_r.data.dataset import Dataset
-from metabo_r.io.building import GUESS, build_dataset
+from metabo_r.io.building import AS_QUANTITY, GUESS, build_dataset
 from metabo_r.io.columns import is_id_name
 from metabo_r.io.design import Choice, column_names
 from metabo_r.io.frames import as_matrix
@@ -33,6 +33,7 @@ def as_dataset(
     exclude: Any = None,
     measurements: Any = None,
     log_base: float | None = None,
+    outcome: Literal["classes", "numeric"] | None = None,
 ) -> Dataset:
     """Make a data set from values in memory.
 
@@ -53,7 +54,7 @@ def as_dataset(
     features, samples
         Tables of feature annotations and of sample metadata, joined by the ids in their index or
         in a column. A table with no ids and a default index goes by position.
-    classes, positive, subject_pattern, exclude, measurements, log_base
+    classes, positive, subject_pattern, exclude, measurements, log_base, outcome
         As in `read_dataset`.
 
     Returns
@@ -82,9 +83,13 @@ def as_dataset(
     }
     target = _aligned(y, matrix, index, "y")
     if isinstance(x, Dataset):
-        if y is None and classes is None and len(x.classes) > 1:
+        if y is not None or outcome or classes is not None or positive is not None:
+            matrix = _unsaid(matrix, AS_QUANTITY)
+        elif x.y is not None:
+            outcome = "numeric" if x.numeric else "classes"
+        if y is None and classes is None and len(x.classes) > 1 and outcome != "numeric":
             classes = x.classes
-        elif y is not None or classes is not None:
+        elif y is not None or classes is not None or outcome == "numeric":
             matrix = _unsaid(matrix, GUESS)
         matrix = matrix if positive is None else _unsaid(matrix, GUESS)
         target = x.y if y is None else target
@@ -114,6 +119,7 @@ def as_dataset(
         covariates=covariates,
         exclude=exclude,
         log_base=log_base,
+        outcome=outcome,
     )
     return replace(data, correction=x.correction) if isinstance(x, Dataset) else data
 

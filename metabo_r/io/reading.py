@@ -41,6 +41,7 @@ def read_dataset(
     measurements: Any = None,
     encoding: str | None = None,
     log_base: float | None = None,
+    outcome: Literal["classes", "numeric"] | None = None,
 ) -> Dataset:
     """Read a feature table, an instrument software's export or a repository's study.
 
@@ -51,8 +52,9 @@ def read_dataset(
         Workflow4Metabolomics tables. The format is recognised by its structure. Or the accession
         of a public study, such as ``"MTBLS1"`` or ``"ST000017"``; see `download_study`.
     target
-        The metadata column that holds the classes, in any letter case. It can be left out if
-        there is just one grouping. False reads new samples without labels, for `predict`.
+        The metadata column that holds the classes or the numeric outcome, in any letter case. It
+        can be left out if there is just one grouping. False reads new samples without labels, for
+        `predict`.
     classes
         The classes to keep, with the control first and the positive class last.
     positive
@@ -85,6 +87,9 @@ def read_dataset(
         The encoding of text that is not Unicode, such as ``"gbk"`` or ``"cp1252"``.
     log_base
         The base, if the values are logarithms already.
+    outcome
+        ``"classes"`` or ``"numeric"``. By default a target of many different numbers is numeric,
+        unless they repeat as doses and time points do.
 
     Returns
     -------
@@ -124,6 +129,7 @@ def read_dataset(
         covariates=texts(covariates),
         exclude=exclude,
         log_base=log_base,
+        outcome=outcome,
     )
 
 

@@ -70,6 +70,8 @@ def stack_datasets(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Datas
         raise InputError(f"No feature is in all of them ({examples}). Write the names alike.")
     if len({data.y is None for data in parts}) > 1:
         raise InputError("Some of the data sets have no labels. Give all a target, or none.")
+    if len({data.numeric for data in parts}) > 1:
+        raise InputError("Only some of the targets are numeric. Give each the same outcome=.")
     if len({data.positive for data in parts if set(data.classes) == set(parts[0].classes)}) > 1:
         raise InputError("The data sets differ in their positive class. Give each the same one.")
     uses = Counter(name for data in parts for name in (*data.x.index, *data.controls.index))

@@ -128,7 +128,7 @@ def test_repeated_ids_are_one_subject(x):
     [
         ({"y": LABELS[:4]}, "12 samples, got 4.*transpose"),
         ({"y": pd.Series(LABELS, list("abcdefghijkl"))}, "aligns by id"),
-        ({"y": np.linspace(0, 1, 12)}, "continuous"),
+        ({"y": np.linspace(0, 1, 12), "outcome": "numeric", "positive": 1}, "no classes"),
         ({"y": LABELS, "classes": "case"}, "two or more"),
         ({"y": LABELS, "positive": "ill"}, "no class 'ill'"),
         ({"y": LABELS, "batch": [None, *[1] * 11]}, "batch is missing.*'s0'"),

@@ -256,7 +256,7 @@ def test_orientation_settles_a_bare_table(read):
         (text_of(table()).replace("P03,", "P03,x,"), {}, "row 5 has 8 cells"),
         (text_of(table()).replace("P03,", '"P03,'), {}, "row 5.*quotation"),
         (text_of(table()), {"target": "Grupe"}, "no column 'Grupe'.*'Group'"),
-        (text_of(table()), {"target": "Créatine"}, "continuous"),
+        (text_of(table()), {"target": "Créatine", "outcome": "number"}, "outcome"),
         (text_of(table()), {"classes": ["control", "cas"]}, "no class 'cas'.*'case'"),
         (text_of(table()), {"assay": "pos"}, "assay must name"),
         (text_of(table()), {"subject_pattern": "("}, "regular expression"),

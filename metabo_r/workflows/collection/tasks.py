@@ -258,7 +258,7 @@ class _Design:
             return as_dataset(given, str(labels.name))
         labels = columns.labels_of(labels)
         stray = self.controls & ~columns.names_control(labels)
-        return build_dataset(self.assay.matrix, target=labels.mask(stray, ""))
+        return build_dataset(self.assay.matrix, target=labels.mask(stray, ""), outcome="classes")
 
 
 def _two_classes(data: Dataset, contrast: columns.Contrast, keep_order: bool) -> Dataset:
