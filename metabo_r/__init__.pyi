@@ -41,12 +41,14 @@ from .workflows.collection.paper import read_paper_table as read_paper_table
 from .workflows.collection.result import map_tasks as map_tasks
 from .workflows.collection.tasks import binary_tasks as binary_tasks
 from .workflows.collection.workflow import benchmark_collection as benchmark_collection
+from .workflows.compare.workflow import compare_features as compare_features
 from .workflows.forest.margin_map import margin_map as margin_map
 from .workflows.forest.shared import shared_signals as shared_signals
 from .workflows.forest.significance import forest_significance as forest_significance
 from .workflows.ions import group_ions as group_ions
 from .workflows.panel.minimal import minimal_panel as minimal_panel
 from .workflows.panel.selection import select_panel as select_panel
+from .workflows.pls.workflow import fit_pls as fit_pls
 from .workflows.prediction.workflow import predict as predict
 from .workflows.prediction.workflow import validate_panel as validate_panel
 from .workflows.prepared import prepare_dataset as prepare_dataset

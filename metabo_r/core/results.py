@@ -29,6 +29,8 @@ class Result(Stored):
         The class labels, with the control first and the positive class last.
     positive
         The class taken as the case; None with more than two classes.
+    outcome
+        The name of a numeric outcome, which has no classes; else None.
     settings
         The options that the analysis ran with.
     seed
@@ -47,6 +49,7 @@ class Result(Stored):
 
     classes: tuple[str, ...]
     positive: str | None
+    outcome: str | None = None
     settings: dict[str, Any]
     seed: int | None
     notes: tuple[str, ...] = ()
@@ -65,7 +68,19 @@ class Result(Stored):
             findings = [f"No answer for {self.comparison()}.", self.inseparable]
         return [*findings, *self.cautions]
 
+    @property
+    def metric(self) -> str:
+        """What the scores are."""
+        return "R²" if self.outcome else "balanced accuracy"
+
+    @property
+    def claim(self) -> str:
+        """What a signal means."""
+        return f"the metabolites follow {self.outcome}" if self.outcome else "the classes differ"
+
     def comparison(self) -> str:
+        if self.outcome:
+            return self.outcome
         if self.positive is None:
             return f"{len(self.classes)} classes ({', '.join(self.classes)})"
         return f"{self.positive} (positive) against {self.classes[0]}"

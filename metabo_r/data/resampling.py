@@ -13,11 +13,11 @@ from metabo_r.core.draws import random_state
 from metabo_r.data.grouping import MIXED, codes, group_means, less_group_means, shared_value
 from metabo_r.data.outcome import Classes, Numbers, Outcome
 from metabo_r.data.propensity import class_slopes, swap_labels
-from metabo_r.data.terms import ORDER, Terms, residuals
+from metabo_r.data.terms import ORDER, Terms, batch_terms, orthonormal, residuals
 
 Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 
-_UNEVEN_ORDER = 0.01  # the p-value under which the order of injection is taken to follow class
+_UNEVEN = 0.01  # the p-value under which order or batch is taken to follow the outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,16 @@ class Design:
 
     def relabel(self, y: np.ndarray) -> "Design":
         return replace(self, y=y)
+
+    def in_classes(self, count: int = 2) -> "Design":
+        """With a numeric outcome cut into about equally common classes, the lowest first."""
+        if not self.outcome.numeric:
+            return self
+        ranks = np.searchsorted(np.sort(self.y), self.y) + np.searchsorted(
+            np.sort(self.y), self.y, "right"
+        )
+        y = codes(ranks * count // (2 * len(ranks) + 1))
+        return replace(self, y=y, n_classes=int(y.max()) + 1)
 
     def unadjusted(self) -> "Design":
         """The same subjects, with no regard to order and covariates."""
@@ -117,9 +127,33 @@ class Design:
         order = self.terms and self.terms.of(ORDER)
         if not (self.terms and order):
             return self.terms
-        if 2 * min(map(self._follows, (order.common_trend(), order))) <= _UNEVEN_ORDER:
+        if 2 * min(map(self._follows, (order.common_trend(), order))) <= _UNEVEN:
             return self.terms
         return self.terms.of(*(name for name in self.terms.names if name != ORDER))
+
+    @cached_property
+    def confounders(self) -> Terms | None:
+        """`uneven_terms`, and for a numeric outcome the batches where it differs between them."""
+        if not self.outcome.numeric or not (batches := batch_terms(self.batch)):
+            return self.uneven_terms
+        as_one = replace(self, batch=np.zeros_like(self.batch))
+        if as_one._follows(batches) > _UNEVEN:
+            return self.uneven_terms
+        return batches.beside(self.uneven_terms)
+
+    def less_confounders(self, values: np.ndarray) -> np.ndarray:
+        """Values per sample along the last axis, as they would be at average `confounders`."""
+        if not self.confounders:
+            return values
+        basis = orthonormal(self.confounders.values - self.confounders.values.mean(axis=0))
+        return values - values @ basis @ basis.T
+
+    def for_fitting(self) -> "Design":
+        """Weights cannot even out a numeric outcome, so models fit what the design leaves of it."""
+        if not (self.outcome.numeric and self.confounders):
+            return self
+        per_cell = group_means(self.less_confounders(self.y)[:, None], self.cell)[:, 0]
+        return self.relabel(per_cell[self.cell])
 
     def _follows(self, terms: Terms) -> float:
         """The p-value of an F test for the outcome, or for the class that follows them most."""
@@ -290,6 +324,11 @@ class Design:
         donors = np.argsort(places[:, subject] + rng.random((count, len(y))), axis=1)
         shuffled = np.empty((count, len(y)))
         shuffled[:, np.lexsort((subject, kind[subject]))] = rest[donors]
+        if self.terms:  # as free of them as the real rest is, and as large
+            shuffled = self.beyond(shuffled.T)[0].T
+            shuffled *= np.linalg.norm(rest) / np.linalg.norm(shuffled, axis=1, keepdims=True).clip(
+                1e-300
+            )
         return np.ascontiguousarray((y - rest + shuffled)[:, self.cell])
 
     def bootstrap_plan(self, balanced: bool) -> tuple[np.ndarray, np.ndarray]:

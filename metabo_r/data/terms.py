@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-ORDER = "injection order"
+ORDER, BATCH = "injection order", "batch"
 
 _MOST_LEVELS = 20  # of one text covariate; rarer ones are pooled
 _MOST_BENDS = 4  # degrees of freedom of a numeric covariate
@@ -33,6 +33,12 @@ class Terms:
         own = np.isin(self.factors, names)
         kept = tuple(factor for factor in self.factors if factor in names)
         return Terms(self.values[:, own], kept, self.straight[own]) if kept else None
+
+    def beside(self, other: "Terms | None") -> "Terms":
+        if other is None:
+            return self
+        straight = np.concatenate([self.straight, other.straight])
+        return Terms(np.hstack([self.values, other.values]), self.factors + other.factors, straight)
 
     def common_trend(self) -> "Terms":
         """One straight line through every batch."""
@@ -62,6 +68,12 @@ def design_terms(
     factors = tuple(name for name, block in blocks.items() for _ in block.T)
     is_straight = np.array(straight + [False] * (len(factors) - len(straight)), dtype=bool)
     return Terms(np.hstack(list(blocks.values())), factors, is_straight) if factors else None
+
+
+def batch_terms(batch: np.ndarray) -> Terms | None:
+    columns = (batch[:, None] == np.unique(batch)[1:]).astype(float)
+    count = columns.shape[1]
+    return Terms(columns, (BATCH,) * count, np.zeros(count, dtype=bool)) if count else None
 
 
 def residuals(values: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, int]:

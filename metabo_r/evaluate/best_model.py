@@ -20,7 +20,7 @@ BLEND_STEP = (
     "and extra trees, stacked and calibrated within each training part. A tuned model took its "
     "place only where that was clearly better there. The 95% intervals allow for refitting."
 )
-_CLEARLY = 1.5  # over the root of the subjects: three standard errors of a balanced accuracy
+_CLEARLY = 1.5  # over the root of the subjects: three standard errors; an R² varies twice as much
 
 
 def blend(training: Study, rng: np.random.Generator) -> Predictor:
@@ -32,7 +32,7 @@ def blend(training: Study, rng: np.random.Generator) -> Predictor:
 def beats_blend(tuned: Tuned, blend_score: float, training: Study) -> bool:
     """The best of hundreds of inner scores is mostly luck, so the lead must be wide."""
     lead = _CLEARLY / np.sqrt(effective_subjects(training.design))
-    return bool(tuned.inner_score > blend_score + lead)
+    return bool(tuned.inner_score > blend_score + lead * (1 + training.design.outcome.numeric))
 
 
 def inner_score(fit: Predictor) -> float:

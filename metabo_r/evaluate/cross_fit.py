@@ -102,7 +102,13 @@ class Predictions(Generic[Fit]):
     @cached_property
     def credit(self) -> np.ndarray:
         """Any variants by `rows`: for classes, the share of rounds that got the sample right."""
-        return self.design.outcome.credit(self.scores, self.design.y, self.weights).mean(axis=-2)
+        design, scores, y = self.design, self.scores, self.design.y
+        if design.outcome.numeric:
+            scores, y = (
+                design.less_confounders(scores[..., 0])[..., None],
+                design.less_confounders(y),
+            )
+        return design.outcome.credit(scores, y, self.weights).mean(axis=-2)
 
     @property
     def inflation(self) -> float:
@@ -172,5 +178,5 @@ def _fit_and_answer(
     procedure: Procedure[Fit], study: Study, split: Split, number: int
 ) -> tuple[Fit, np.ndarray]:
     train, test = split
-    fit = procedure(study.take(train), number)
+    fit = procedure(study.take(train).for_fitting(), number)
     return fit, fit.scores(study.x[test])

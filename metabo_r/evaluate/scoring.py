@@ -39,8 +39,20 @@ def proportion_interval(share: float, size: float) -> Interval:
 
 def score_interval(design: Design, correct: np.ndarray, inflation: float) -> Interval:
     """95% interval of `balanced_score`. ``inflation`` is 1 for a model fitted on other data."""
+    if design.outcome.numeric:
+        return _r_squared_interval(design, correct, inflation)
     score = float(balanced_score(design, correct))
     return proportion_interval(score, effective_subjects(design) / inflation)
+
+
+def _r_squared_interval(design: Design, credit: np.ndarray, inflation: float) -> Interval:
+    """Normal in the logarithm of the share that is left unexplained."""
+    weights, y = design.answer_weights(), design.less_confounders(design.y)
+    errors, squares = 1 - credit, (y - weights @ y) ** 2
+    left, spread = max(weights @ errors, 1e-12), weights @ squares or 1
+    influence = np.bincount(design.subject, weights * (errors / left - squares / spread))
+    reach = Z_95 * np.sqrt(inflation * np.sum(influence**2) + len(influence) ** -2.0)
+    return float(1 - left * np.exp(reach)), float(1 - left * np.exp(-reach))
 
 
 def difference_interval(
@@ -60,6 +72,7 @@ def difference_limits(
     difference = weights @ gain
     means = group_means(weights[:, None] * (gain - difference), design.subject)
     variance = np.bincount(design.subject) ** 2 @ means**2
+    most = np.inf if design.outcome.numeric else 1
     # Agresti and Min's half counts keep the interval open where the two never disagree.
     half_width = Z_95 * np.sqrt(inflation * variance + (effective_subjects(design) + 2) ** -2)
-    return np.maximum(difference - half_width, -1), np.minimum(difference + half_width, 1)
+    return np.maximum(difference - half_width, -most), np.minimum(difference + half_width, most)

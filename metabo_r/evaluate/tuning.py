@@ -27,6 +27,7 @@ from metabo_r.models.training import Training
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
 
+_FAILED_R_SQUARED = -1.0  # worse is cut off here, or it would flatten the search's surface
 _SLOPES = (1e-3, 20)  # in log odds for a decision of typical size
 
 
@@ -138,7 +139,7 @@ def tune_on_all(
     stage = "Fitting the champion"
     tuner = _Tuner(learners, trials, run, stage)
     with quiet_fitting():
-        fits = run.map(lambda learner: tuner.tune(learner, study, 0), learners, stage)
+        fits = run.map(lambda learner: tuner.tune(learner, study.for_fitting(), 0), learners, stage)
     return {fit.learner.name: fit for fit in fits}
 
 
@@ -232,19 +233,17 @@ def _tune(learner: Learner, folds: _InnerFolds, trials: int, rng: np.random.Gene
             decisions = np.concatenate([part.decisions(learner, settings, rng) for part in inner])
         except (ValueError, ArithmeticError) as error:  # some settings cannot be fitted
             failure = error
-            return 0.0
+            return _FAILED_R_SQUARED if design.outcome.numeric else 0.0
         reached = round(float(weights @ design.outcome.credit(decisions[:, None], y, weights)), 12)
         if reached > best_score:
             best_score, best_decisions = reached, decisions
-        return reached
+        return max(reached, _FAILED_R_SQUARED + 1e-6)
 
     with config_context(assume_finite=True, skip_parameter_validation=not learner.custom):
         settings = learner.search(score, trials, rng)
         if best_decisions is None:
             raise InputError(f"Model {learner.name!r} failed at every setting: {failure}")
         model = whole.fit(learner, settings, rng)
-    typical = np.mean(np.abs(best_decisions)) or 1.0
-    scores = class_scores(best_decisions / typical)
     return Tuned(
         learner=learner,
         settings=settings,
@@ -252,5 +251,11 @@ def _tune(learner: Learner, folds: _InnerFolds, trials: int, rng: np.random.Gene
         preparation=whole.preparation,
         model=model,
         importance=model.importance(len(whole.preparation.kept)),
-        slope=float(platt_slope(scores, y, weights, np.bincount(y)[y], _SLOPES) / typical),
+        slope=1.0 if design.outcome.numeric else _slope(best_decisions, y, weights),
     )
+
+
+def _slope(decisions: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    typical = np.mean(np.abs(decisions)) or 1.0
+    scores = class_scores(decisions / typical)
+    return float(platt_slope(scores, y, weights, np.bincount(y)[y], _SLOPES) / typical)

@@ -15,6 +15,7 @@ _FEWEST_DEGREES = 2
 _MOST_PARTNERS = 40  # per feature
 _LARGEST_P_VALUE = 0.01
 _BLOCK = 256  # features handled at once, which bounds memory
+_OUTCOME_BINS = 4  # of a numeric outcome
 _OUTLIER = 3  # standard deviations
 
 
@@ -26,7 +27,10 @@ def residual_ranks(
     Class-by-batch means are taken out of the logged values, each subject is averaged, and the
     overall intensity of the feature's ion ``mode`` (a code per column of ``x``) is regressed out.
     """
-    groups, subjects = codes(design.y, design.batch), design.subject.max() + 1
+    groups, subjects = (
+        codes(design.in_classes(_OUTCOME_BINS).y, design.batch),
+        design.subject.max() + 1,
+    )
     sample = x[:, :: max(x.shape[1] // 2000, 1)]
     raw = any(fit_preparation(Preparation(), sample, np.ones(sample.shape[1], dtype=bool)).logged)
     left = np.empty((x.shape[1], subjects), dtype=np.float32)

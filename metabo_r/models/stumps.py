@@ -121,6 +121,10 @@ class Stumps:
         best = np.argmax(separation >= separation.max() * (1 - _ROUNDING))
         return replace(fitted, chosen=int(purest.kept[best]))
 
+    def inputs(self, prepared: FittedPreparation, x: np.ndarray) -> np.ndarray:
+        """What `FittedStumps.called` takes."""
+        return prepared.filled(x)
+
     def fitter(
         self, training: Study, prepared: FittedPreparation, single: bool = False
     ) -> Callable[[np.ndarray, np.ndarray], FittedStumps]:

@@ -23,13 +23,21 @@ class CodedDesign(NamedTuple):
     steps: tuple[str, ...]  # besides `design_steps`
 
 
+def outcome_name(data: Dataset) -> str | None:
+    """None unless the outcome is numeric."""
+    return str(getattr(data.y, "name", None) or "the outcome") if data.numeric else None
+
+
 def code_design(
     data: Dataset, rows: np.ndarray, x: np.ndarray, y: np.ndarray, protocol: Protocol
 ) -> CodedDesign:
     """``x`` and ``y`` are those of the data set's ``rows``."""
     design = replace(Design.independent(y), n_classes=len(data.classes))
-    sizes = np.bincount(y, minlength=design.n_classes)
-    by_class = in_words(f"{n:,} in class {c}" for c, n in zip(data.classes, sizes, strict=True))
+    if name := outcome_name(data):
+        by_class = f"{name} from {y.min():.3g} to {y.max():.3g}"
+    else:
+        sizes = zip(data.classes, np.bincount(y, minlength=design.n_classes), strict=True)
+        by_class = in_words(f"{size:,} in class {label}" for label, size in sizes)
     steps = [
         f"The study has {counted(len(x), 'sample')} ({by_class}) and "
         f"{counted(x.shape[1], 'feature')}."
@@ -53,7 +61,9 @@ def code_design(
     if data.subject is not None:
         subject = pd.factorize(data.subject.to_numpy()[rows])[0]
     elif "subject" not in data.switched_off:
-        subject, notes = _inferred_subjects(x, y, batch, data.x.index.to_numpy(dtype=object)[rows])
+        subject, notes = _inferred_subjects(
+            x, design.in_classes().y, batch, data.x.index.to_numpy(dtype=object)[rows]
+        )
     terms = design_terms(
         subject,
         batch,
@@ -73,19 +83,23 @@ def design_steps(design: Design, data: Dataset) -> list[str]:
             "Splits, bootstraps and permutations kept together the samples of each of "
             f"{counted(subjects, 'subject')}, {source}."
         )
-    if design.paired.any():
+    numeric = design.outcome.numeric
+    if design.paired.any() and not numeric:
         steps.append("Subjects in several classes were paired: labels were compared within them.")
     if batches > 1:
-        steps.append(f"Classes were compared within {counted(batches, 'batch')}.")
+        compared = "Samples" if numeric else "Classes"
+        steps.append(f"{compared} were compared within {counted(batches, 'batch')}.")
     if design.terms:
+        shuffled = "labels permuted so that they follow these as the real labels do [@berrett]"
+        shuffled = "only what those leave of the outcome permuted" if numeric else shuffled
+        factors = _terms_in_words(design.terms.names)
+        steps.append(f"Tests asked what remains beyond {factors}, with {shuffled}.")
+    if design.confounders:
+        factors = in_words(design.confounders.names)
         steps.append(
-            f"Tests asked what remains beyond {_terms_in_words(design.terms.names)}, with labels "
-            "permuted so that they follow these as the real labels do [@berrett]."
-        )
-    if design.uneven_terms:
-        steps.append(
-            "In fitting and scoring, overlap weights [@li] made the classes alike in "
-            f"{in_words(design.uneven_terms.names)}."
+            f"Models were fitted to, and scored on, what {factors} left of the outcome."
+            if numeric
+            else f"In fits and scores, overlap weights [@li] made the classes alike in {factors}."
         )
     return steps
 
@@ -97,7 +111,7 @@ def _terms_in_words(names: tuple[str, ...]) -> str:
 
 def _design_notes(design: Design, data: Dataset, rows: np.ndarray, batches: list[str]) -> list[str]:
     notes = []
-    if data.subject is not None and design.paired.any():
+    if data.subject is not None and design.paired.any() and not design.outcome.numeric:
         notes.append("Subjects with several labels are paired: labels are permuted within them.")
         if not design.paired.all():
             unmatched = sorted(set(data.subject.to_numpy()[rows][~design.paired]))

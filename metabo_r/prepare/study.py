@@ -14,7 +14,7 @@ from metabo_r.core.ranking import MOST_ROWS, column_ranks
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import Protocol, ProtocolName, protocol_named
 from metabo_r.data.resampling import Design
-from metabo_r.prepare.coding import code_design, design_steps
+from metabo_r.prepare.coding import code_design, design_steps, outcome_name
 from metabo_r.prepare.divisor import divisor_of, with_divisor
 from metabo_r.prepare.filters import (
     control_failures,
@@ -93,6 +93,11 @@ class Study:
         """The same study with only these rows."""
         return replace(self, rows=self.rows[rows], x=self.x[rows], design=self.design.take(rows))
 
+    def for_fitting(self) -> "Study":
+        """With the outcome that models are to learn: see `Design.for_fitting`."""
+        design = self.design.for_fitting()
+        return self if design is self.design else replace(self, design=design)
+
     def once(self, key: object, compute: Callable[[], Shared]) -> Shared:
         """The outcome of ``compute``, worked out once for this study and key."""
         if key not in self._done:
@@ -116,6 +121,7 @@ class Study:
         """Per feature: why preparation drops it, or None."""
         reasons = self._control_failures()
         among = "the samples" if self.measured_overall is not None else "every class"
+        among = "both halves of the outcome" if self.design.outcome.numeric else among
         sparse = f"missing in over {100 * self.preparation.max_missing:g}% of {among}"
         reasons[~self._measured(measured_enough)] = sparse
         reasons[np.equal(reasons, None)] = "constant"  # type: ignore[call-overload]
@@ -139,6 +145,7 @@ class Study:
         return {
             "classes": self.data.classes,
             "positive": self.data.positive,
+            "outcome": outcome_name(self.data),
             "settings": shared | settings,
             "seed": seed,
             "notes": (*self.data.notes, *self.notes, *notes),
@@ -150,7 +157,7 @@ class Study:
     def _measured(self, rule: Callable[[np.ndarray, Design, float], np.ndarray]) -> np.ndarray:
         if self.measured_overall is not None:
             return self.measured_overall
-        return rule(self.x, self.design, self.preparation.max_missing)
+        return rule(self.x, self.design.in_classes(), self.preparation.max_missing)
 
     def _control_failures(self) -> np.ndarray:
         return control_failures(self.preparation, self.x, self.controls, self.data.log_base)
@@ -194,7 +201,7 @@ def open_study(
             f"{listing(data.classes)}. Read it with classes= to pick two, or with positive= for "
             "one against the rest, or call analyze to compare every pair."
         )
-    _check_classes(study)
+    (_check_numbers if study.design.outcome.numeric else _check_classes)(study)
     check_preparation(study)
     release_copies_of(study.x)
     return study
@@ -249,6 +256,8 @@ def _values_and_labels(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         raise InputError("The data has no class labels. Name their column with target=.")
     if len(data.x) > MOST_ROWS:
         raise InputError(f"An analysis takes up to {MOST_ROWS:,} samples, got {len(data.x):,}.")
+    if outcome_name(data):
+        return data.x.to_numpy(dtype=np.float64), data.y.to_numpy(dtype=np.float64)
     y = pd.Index(data.classes).get_indexer(data.y).astype(np.int64)
     if len(y) != len(data.x) or (y < 0).any():
         raise InputError("The labels no longer match the data set. Build it again with as_dataset.")
@@ -265,6 +274,19 @@ def _value_order(x: np.ndarray, y: np.ndarray, columns: np.ndarray) -> np.ndarra
     keys = list(zip(map(np.ndarray.tobytes, known), y[tied].tolist(), strict=True))
     tie_break[tied[sorted(range(len(tied)), key=keys.__getitem__)]] = np.arange(len(tied))
     return np.lexsort((tie_break, rank_sums))
+
+
+def _check_numbers(study: Study) -> None:
+    design, name = study.design, outcome_name(study.data)
+    if not study.protocol.nested:
+        raise InputError(f"The published protocol takes classes, but {name!r} is a number.")
+    if not np.isfinite(design.y).all() or np.ptp(design.y) == 0:
+        raise InputError(f"The outcome {name!r} must vary, and be known for every sample.")
+    subjects = len(design.y) if study.data.subject is None else int(design.subjects_per_class[0])
+    if subjects < 2 * FEWEST_SUBJECTS:
+        raise InputError(
+            f"A numeric outcome needs {2 * FEWEST_SUBJECTS} subjects, and the data has {subjects}."
+        )
 
 
 def _check_classes(study: Study) -> None:

@@ -1,6 +1,6 @@
 """`check_design`: could anything but biology tell the classes apart?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from metabo_r.core.errors import counted, in_words, listing
 from metabo_r.core.results import SIGNIFICANCE, Result, table
 from metabo_r.data.dataset import Dataset
+from metabo_r.prepare.coding import outcome_name
 from metabo_r.prepare.replicates import FEWEST_SUBJECTS, repeated_samples
 from metabo_r.prepare.study import Study, code_study
 from metabo_r.stats.association import (
@@ -66,9 +67,16 @@ def check_design(data: Dataset) -> DesignCheck:
 
 
 def design_check(study: Study, quality: Quality) -> DesignCheck:
+    whole, name = study, outcome_name(study.data)
+    if name:  # its halves stand in for classes
+        halves = replace(study.data, classes=(f"lower {name}", f"higher {name}"))
+        study = replace(study, data=halves, design=study.design.in_classes())
     data = study.data
     balance, missingness = _balance(study), _missingness(study)
-    duplicates, confounding = _duplicates(study), _confounding(study)
+    duplicates, confounding = (
+        _duplicates(study),
+        _confounding(study, inseparable_factors(whole.design)),
+    )
     unchecked = [name for name in ("batch", "order", "covariates") if getattr(data, name) is None]
     notes = [f"Not given, so not checked: {', '.join(unchecked)}."] if unchecked else []
     checked = ["class balance", "missing values", "near-duplicate samples"]
@@ -88,8 +96,9 @@ def design_check(study: Study, quality: Quality) -> DesignCheck:
             *_missingness_warnings(missingness),
             *([f"{quality.judgement} See assess_quality."] if quality.needs_attention else []),
         ),
-        classes=data.classes,
-        positive=data.positive,
+        classes=whole.data.classes,
+        positive=whole.data.positive,
+        outcome=name,
         settings={},
         seed=None,
         steps=(f"The design was checked for {in_words(checked)}.",),
@@ -212,7 +221,7 @@ def _batches(study: Study) -> pd.DataFrame:
     return long.reset_index(name="samples").iloc[: 0 if data.batch is None else None]
 
 
-def _confounding(study: Study) -> pd.DataFrame:
+def _confounding(study: Study, inseparable: tuple[str, ...]) -> pd.DataFrame:
     data, design, rows = study.data, study.design, []
     if data.batch is not None:
         rows.append(("batch", "batch", *level_association(design.batch, design)))
@@ -226,9 +235,7 @@ def _confounding(study: Study) -> pd.DataFrame:
     judged = table(rows, factor=str, kind=str, association=float, p_value=float, separable=bool)
     # The analyses' own rule decides for the factors that they adjust for.
     adjusted = judged["kind"] != "batch"
-    judged.loc[adjusted, "separable"] = ~judged["factor"][adjusted].isin(
-        inseparable_factors(design)
-    )
+    judged.loc[adjusted, "separable"] = ~judged["factor"][adjusted].isin(inseparable)
     return judged
 
 

@@ -23,6 +23,8 @@ def rank_test(values: np.ndarray, design: Design) -> np.ndarray:
     it is the Kruskal-Wallis test, which for two classes is Mann-Whitney's without continuity
     correction. With order or covariates the ranks are taken beyond those.
     """
+    if design.outcome.numeric:
+        return _rank_correlation_test(values, design)
     if design.terms:
         return _adjusted_rank_test(values, design)
     means, y, stratum = design.cell_means(values)
@@ -55,16 +57,33 @@ def _adjusted_rank_test(values: np.ndarray, design: Design) -> np.ndarray:
     return special.chdtrc(tested, degrees * explained)  # an F test of ranks overstates far out
 
 
-def feature_effects(study: Study) -> pd.DataFrame:
-    """Per ``feature``: ``effect_size``, ``log2_fold_change``, ``p_value`` and ``q_value``.
+def _rank_correlation_test(values: np.ndarray, design: Design) -> np.ndarray:
+    """Spearman's test, with the variance split between and within subjects."""
+    means, y, _ = design.cell_means(values)
+    ranks, degrees = design.beyond(column_ranks(design.beyond(means)[0]))
+    outcome = design.beyond(column_ranks(y[:, None]))[0]
+    subject = design.subject[design.first_of_cell]
+    sizes = np.bincount(subject)
+    (between, within), (outcome_between, outcome_within) = (
+        (group_means(own, subject), less_group_means(own, subject)) for own in (ranks, outcome)
+    )
+    repeats = len(y) - len(sizes)
+    variance = np.sum(between**2, axis=0) * np.sum((sizes * outcome_between[:, 0]) ** 2)
+    variance /= max(degrees - repeats, 1)
+    variance += np.sum(within**2, axis=0) * np.sum(outcome_within**2) / max(repeats, 1)
+    return special.chdtrc(1, (outcome[:, 0] @ ranks) ** 2 / np.maximum(variance, 1e-6))
 
-    The effect size is the standardised difference of the prepared values, positive class minus
-    control; with more classes, highest minus lowest. The fold change is that of geometric means,
-    and is missing where the scale of the values is not known. A feature that preparation drops
-    has no figures, and the reason in ``dropped``.
-    """
+
+def _correlations(scaled: np.ndarray, design: Design) -> np.ndarray:
+    both = design.less_confounders(np.vstack([design.y, scaled.T]))
+    both -= both.mean(axis=1, keepdims=True)
+    both /= np.maximum(np.linalg.norm(both, axis=1, keepdims=True), 1e-12)
+    return both[1:] @ both[0]
+
+
+def _class_effects(study: Study, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Standardised differences, and log2 fold changes."""
     design, fitted = study.design, study.blind_preparation
-    scaled = fitted.scaled(study.x)
     weights = design.score_weights()
     member = np.eye(design.n_classes)[design.y] * weights[:, None]
 
@@ -79,7 +98,6 @@ def feature_effects(study: Study) -> pd.DataFrame:
     within = np.sqrt(weights @ residual**2 * unbiased)
     # The floor keeps the effect finite for a feature that is constant within each class.
     effect = difference / np.maximum(within, 1e-3 * np.abs(difference) + np.finfo(float).tiny)
-    p_values = rank_test(scaled, design)
     if fitted.log_base:
         change = difference * fitted.spread * np.log2(fitted.log_base)
     elif fitted.logged.any() or not on_measured_scale(study.x):
@@ -88,6 +106,26 @@ def feature_effects(study: Study) -> pd.DataFrame:
         values, lowest = fitted.filled(study.x), summarise(study.x).take(fitted.kept)
         logs = np.log2(np.maximum(values, np.minimum(lowest.lowest_positive / 2, 1e300)))
         change = np.where(lowest.lowest >= 0, class_difference(logs), np.nan)
+    return effect, change
+
+
+def feature_effects(study: Study) -> pd.DataFrame:
+    """Per ``feature``: ``effect_size``, ``log2_fold_change``, ``p_value`` and ``q_value``.
+
+    The effect size is the standardised difference of the prepared values, positive class minus
+    control; with more classes, highest minus lowest. The fold change is that of geometric means,
+    and is missing where the scale of the values is not known. For a numeric outcome the effect size
+    is the correlation, and there is no fold change.
+    A feature that preparation drops
+    has no figures, and the reason in ``dropped``.
+    """
+    design, fitted = study.design, study.blind_preparation
+    scaled = fitted.scaled(study.x)
+    if design.outcome.numeric:
+        effect, change = _correlations(scaled, design), np.full(scaled.shape[1], np.nan)
+    else:
+        effect, change = _class_effects(study, scaled)
+    p_values = rank_test(scaled, design)
     plain = rank_test(scaled, design.unadjusted()) if design.uneven_terms else None
     return feature_table(
         study,
@@ -123,6 +161,8 @@ def rank_test_step(design: Design) -> str:
     test = "Mann-Whitney" if design.n_classes == 2 else "Kruskal-Wallis"
     if design.strata.any():
         test = f"aligned-rank, within {'subjects' if design.paired.any() else 'batches'}"
-    if design.terms:
+    if design.outcome.numeric:
+        test = "rank correlation, beyond the design"
+    elif design.terms:
         test = "aligned-rank, beyond the design"
     return f"Each feature was tested by ranks ({test}), with Benjamini-Hochberg adjustment."

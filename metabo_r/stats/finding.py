@@ -41,7 +41,7 @@ class Finding(Result):
         beyond = f" beyond {in_words(self.adjusted_for)}" if self.adjusted_for else ""
         if scores_above_chance:
             return f"the held-out score is promising, but the test for a signal{beyond} falls short"
-        return f"there is no evidence that the classes differ{beyond}"
+        return f"there is no evidence that {self.claim}{beyond}"
 
     def ratio_findings(self) -> list[str]:
         named = [f"{a!r} to {b!r}" for a, b in self.ratios.iloc[:3, :2].itertuples(index=False)]

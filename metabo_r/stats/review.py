@@ -12,8 +12,9 @@ from metabo_r.core.results import SIGNIFICANCE
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
 from metabo_r.data.resampling import Design
-from metabo_r.data.terms import ORDER, Terms
+from metabo_r.data.terms import BATCH, ORDER, Terms, residuals
 from metabo_r.models.stumps import Stumps
+from metabo_r.prepare.coding import outcome_name
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Review, Study, open_study
 from metabo_r.stats.association import column_association
@@ -25,6 +26,7 @@ _CHARACTERISTIC = re.compile(
 )
 _NEARLY_NONE = 0.025  # of the samples are on the wrong side of a threshold
 _STRONG_IMBALANCE, _IMBALANCE_P_VALUE = 0.3, 0.01
+_LEAST_LEFT = 0.02  # of a numeric outcome's variance
 _LEAST_OVERLAP, _FEWEST_OVERLAPPING = 0.25, 10  # as a share of the subjects, and as a number
 
 
@@ -64,13 +66,17 @@ def reviewed(study: Study) -> Study:
                 drift_features=test.features.set_index("feature").reindex(study.features),
             )
     if factors:
-        review = replace(review, inseparable=_why_no_answer(factors) + by_qcs * (ORDER in factors))
+        review = replace(
+            review,
+            inseparable=_why_no_answer(factors, outcome_name(study.data))
+            + by_qcs * (ORDER in factors),
+        )
     return replace(study, review=review)
 
 
 def inseparable_factors(design: Design) -> tuple[str, ...]:
-    """The order or covariates that, alone or else together, leave no classes to compare."""
-    if design.outcome.numeric or not (terms := design.uneven_terms):
+    """The order or covariates that, alone or else together, leave nothing to compare."""
+    if not (terms := design.confounders):
         return ()
     alone = tuple(name for name in terms.names if _separates(design, terms.of(name)))
     return alone or terms.names * (len(terms.names) > 1 and _separates(design, terms))
@@ -78,6 +84,11 @@ def inseparable_factors(design: Design) -> tuple[str, ...]:
 
 def _separates(design: Design, terms: Terms | None) -> bool:
     assert terms
+    if design.outcome.numeric:
+        centred = np.column_stack([design.y, terms.values])
+        centred -= centred.mean(axis=0)
+        rest = residuals(centred[:, 0], centred[:, 1:])[0]
+        return bool(rest.var() < _LEAST_LEFT * design.y.var())
     weights, chances = design.unadjusted().score_weights(), design.class_chances(terms)
     compared = (weights > 0) & (np.count_nonzero(chances, axis=1) > 1)
     if not compared.any():
@@ -90,15 +101,19 @@ def _separates(design: Design, terms: Terms | None) -> bool:
     return bool((own > 0.5 + 1e-6).all() or (overlap < _LEAST_OVERLAP and few))
 
 
-def _why_no_answer(factors: tuple[str, ...]) -> str:
-    others = [name for name in factors if name != ORDER]
-    remedies = [f"adding subjects of each class that are alike in {in_words(others or ['it'])}"]
-    if ORDER in factors:
-        again = "injecting the samples again in a random order, with QC injections among them"
-        remedies = [again, *remedies[: len(others)]]
+def _why_no_answer(factors: tuple[str, ...], outcome: str | None) -> str:
+    others, remedies = [name for name in factors if name not in (ORDER, BATCH)], []
+    if len(others) < len(factors):
+        remedies.append(
+            "injecting the samples again in a random order, with QC injections among them"
+        )
+    if others:
+        differing = f"that differ in {outcome}" if outcome else "of each class"
+        remedies.append(f"adding subjects {differing} that are alike in {in_words(others)}")
     return (
-        f"Class and {in_words(factors)} cannot be told apart, so any difference could come from "
-        f"either. It would be settled by {in_words(remedies)}."
+        f"{f'The outcome {outcome}' if outcome else 'Class'} and {in_words(factors)} cannot be "
+        "told apart, so any difference could come from either. It would be settled by "
+        f"{in_words(remedies)}."
     )
 
 
@@ -110,8 +125,13 @@ def imbalance_cautions(study: Study) -> list[str]:
     for name, column in data.samples.iloc[study.rows].items():
         if name in used or not _CHARACTERISTIC.search(str(name)) or column.nunique() < 2:
             continue
-        found = column_association(column, study.design)
-        if found.strength >= _STRONG_IMBALANCE and found.p_value <= _IMBALANCE_P_VALUE:
+        # A column that parts the classes outright is what they were made from.
+        found = column_association(column, study.design.in_classes())
+        if (
+            found.separable
+            and found.strength >= _STRONG_IMBALANCE
+            and found.p_value <= _IMBALANCE_P_VALUE
+        ):
             cautions.append(
                 f"The outcome goes with {name!r} ({_described(column, study)}p = "
                 f"{found.p_value:.2g}), which was not adjusted for and could explain a finding. "

@@ -41,6 +41,8 @@ class SignalTest:
     def with_score(self, held_out: Predictions) -> "SignalTest":
         """The probes cannot see everything, so a score clearly above chance counts as well."""
         design = held_out.design
+        if design.outcome.numeric:  # one outlier can carry an R²
+            return self
         error = np.sqrt(held_out.inflation / 4 / effective_subjects(design))
         by_score = float(ndtr((design.chance - held_out.score) / error))
         if self.p_value <= SIGNIFICANCE or by_score > _CLEAR_SCORE or held_out.study.review.doubted:
@@ -73,11 +75,11 @@ def forest_values(study: Study) -> np.ndarray:
     Trees would otherwise spend their splits on features that only follow those.
     """
     prepared, design = study.blind_preparation, study.design
-    if not design.uneven_terms:
+    if not design.confounders:
         return prepared.filled(study.x)
     batch = codes(design.batch)
     with single_threaded_blas():
-        terms = less_group_means(design.uneven_terms.values, batch)
+        terms = less_group_means(design.confounders.values, batch)
         return residuals(less_group_means(prepared.scaled(study.x), batch), terms)[0]
 
 
@@ -128,6 +130,10 @@ def _unit_beyond(design: Design, values: np.ndarray) -> np.ndarray:
 
 
 def _test(study: Study, run: Run, permutations: int) -> SignalTest:
+    x, design = forest_values(study), study.design
+    if design.outcome.numeric:  # by its ranks, so that neither skew nor outliers decide
+        design = design.relabel(ndtri(column_ranks(design.y[:, None])[:, 0] / (len(x) + 1)))
+        study = replace(study, design=design.for_fitting())
     with single_threaded_blas():
         linear = _LinearProbes(study)
 
@@ -136,9 +142,7 @@ def _test(study: Study, run: Run, permutations: int) -> SignalTest:
         best_ratio = ratio.max(axis=1, initial=0)
         return np.column_stack([best_ratio, single.max(axis=1), ridge, forests.margin])
 
-    grower = ForestGrower(
-        forest_values(study), study.design, trees=_TREES, balanced=True, importance=False
-    )
+    grower = ForestGrower(x, study.design, trees=_TREES, balanced=True, importance=False)
     with grower.grow_with_shuffles(permutations, run, "Testing for a signal", "signal") as chunks:
         found = np.vstack([probes(forests) for forests in chunks])
     spread = found.std(axis=0)

@@ -23,6 +23,7 @@ from metabo_r.ions.groups import (
 from metabo_r.ions.search import Search
 from metabo_r.ions.signals import SignalProfile, profile_signals, profile_values
 from metabo_r.ions.table import RulesLike, as_rules
+from metabo_r.prepare.coding import outcome_name
 from metabo_r.prepare.study import code_study
 from metabo_r.stats.effects import feature_effects
 
@@ -161,6 +162,9 @@ def group_ions(
         p_value=p_value,
         classes=source.classes,
         positive=source.positive,
+        outcome=outcome_name(source)
+        if isinstance(source, Dataset)
+        else getattr(source, "outcome", None),
         settings={"polarity": polarity, "top": len(ions), "shuffles": shuffles, **limits}
         | {"rules": tuple(grouping.rules.ion), "nominal": grouping.peaks.nominal},
         seed=run.seed,
@@ -193,7 +197,7 @@ def _profile(source: Any, top: int | None) -> tuple[SignalProfile, tuple[str, ..
         short = f"The result keeps its top {kept} signals only; give the data set to group more."
         return profile, (short,) if top and top > kept else ()
     features = source.x.shape[1]
-    if top and source.y is not None and len(source.classes) > 1:
+    if top and source.y is not None and len(source.classes) != 1:
         study = code_study(source)
         ranking = np.argsort(feature_effects(study)["p_value"].to_numpy(), kind="stable")
         return profile_signals(study, ranking[:top]), ()

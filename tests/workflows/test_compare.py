@@ -158,7 +158,6 @@ def test_small_p_values_are_rare_under_hard_nulls():
 @pytest.mark.parametrize(
     ("shift", "formula"), [(0, "~ log2(target)"), (-1, "~ normal scores of target")]
 )
-@pytest.mark.xfail(raises=mr.InputError, strict=True, reason="needs a numeric target")
 def test_a_skewed_number_finds_what_is_there_and_no_more(shift, formula):
     rng = np.random.default_rng(7)
     logs, x = 1.5 * rng.normal(size=60), rng.standard_t(3, (60, 500))

@@ -66,8 +66,8 @@ def test_a_panel_is_chosen_for_what_it_adds_to_the_covariates():
     panel = mr.select_panel(STUDIES["older"](1, signal=True), repeats=30, permutations=39, **QUIET)
     assert set() < set(panel.panel) <= {"m97", "m98", "m99"}
     gain = panel.covariates.iloc[1]
-    assert gain["auc_gain"] == pytest.approx(gain["auc"] - panel.covariates["auc"][0])
-    assert gain["gain_low"] < 0.05 < gain["auc_gain"] < gain["gain_high"]
+    assert gain["gain"] == pytest.approx(gain["auc"] - panel.covariates["auc"][0])
+    assert gain["gain_low"] < 0.05 < gain["gain"] < gain["gain_high"]
 
 
 def test_controls_injected_first_give_no_answer_in_any_kind_of_report(tmp_path):

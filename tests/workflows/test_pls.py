@@ -60,9 +60,6 @@ def test_q2_equals_a_plain_loop_over_the_same_folds():
         pytest.param(
             "age_opls1",
             {"orthogonal": 1},
-            marks=pytest.mark.xfail(
-                raises=mr.InputError, strict=True, reason="needs a numeric target"
-            ),
         ),
     ],
 )

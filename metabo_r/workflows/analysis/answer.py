@@ -81,7 +81,9 @@ def _signal(analysis: AnalysisParts) -> tuple[bool, str]:
         test = f"(permutation p {size})"
         if p_value <= SIGNIFICANCE:
             beyond = f", beyond {in_words(part.adjusted_for)}" if part.adjusted_for else ""
-            return True, f"Yes. The classes differ more than shuffled labels do{beyond} {test}."
+            claim = f"{part.claim[0].upper()}{part.claim[1:]}"
+            shuffled = "shuffled values" if part.outcome else "shuffled labels"
+            return True, f"Yes. {claim} more than {shuffled} do{beyond} {test}."
         limits = getattr(part, "multivariate_interval", None) or getattr(
             part, "score_interval", [0]
         )
@@ -145,8 +147,9 @@ def _how_many(analysis: AnalysisParts) -> str:
         model = with_interval(benchmark.multivariate_score, benchmark.multivariate_interval)
         return (
             f"{' '.join([_HOW_MANY[benchmark.verdict], *benchmark.gain_findings()])} "
-            "Balanced accuracy is "
-            f"{single} for the best single feature and {model} for the best model; 0.5 is chance."
+            f"Held-out {benchmark.metric} is "
+            f"{single} for the best single feature and {model} for the best model; "
+            f"{benchmark.chance:g} is chance."
         )
     return " ".join(
         f"For {listing(tasks, 6)}, {WORDING[str(verdict)]}."
@@ -156,8 +159,10 @@ def _how_many(analysis: AnalysisParts) -> str:
 
 def _significant_features(analysis: AnalysisParts) -> tuple[list[str], str]:
     """The features that pass a test of their own, best first, and the name of that test."""
+    if analysis.differences and len(found := analysis.differences.significant):
+        return list(found["feature"]), "taken one at a time"
     for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel):
-        if part:
+        if part and not analysis.differences:
             passing = part.features[part.features["q_value"] <= FALSE_DISCOVERY_RATE]
             if part is not analysis.benchmark:
                 passing = passing.sort_values("p_value", kind="stable")
@@ -177,9 +182,9 @@ def _which_features(analysis: AnalysisParts) -> str:
     if not names:
         return "No single feature stands out from noise."
     part = analysis.benchmark or analysis.panel or analysis.minimal_panel or analysis.forest
-    assert part
+    tested = tested_count(part.features) if part else counted(analysis.data.x.shape[1], "feature")
     reply = (
-        f"{len(names):,} of {tested_count(part.features)} "
+        f"{len(names):,} of {tested} "
         f"{'is' if len(names) == 1 else 'are'} significant {test}: {listing(names, 5)}."
     )
     if analysis.ions and analysis.ions.p_value <= SIGNIFICANCE:
@@ -222,7 +227,7 @@ def _how_sure(analysis: AnalysisParts) -> str:
             for name, part in panels.items()
         )
         said.append(
-            f"{where}, balanced accuracy (95% interval) is {scores}; chance is {first.chance:.2f}."
+            f"{where}, {first.metric} (95% interval) is {scores}; chance is {first.chance:.2f}."
         )
         said += [
             f"The {name} may be no better than chance."

@@ -10,11 +10,13 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.stats.design_check import DesignCheck
 from metabo_r.stats.quality.assessment import Quality
 from metabo_r.workflows.benchmark.result import BenchmarkResult
+from metabo_r.workflows.compare.result import ComparisonResult
 from metabo_r.workflows.forest.margin_map import MarginMap
 from metabo_r.workflows.forest.result import ForestResult
 from metabo_r.workflows.forest.shared import SharedSignals
 from metabo_r.workflows.ions import IonGroups
 from metabo_r.workflows.panel.results import MinimalPanelResult, PanelResult
+from metabo_r.workflows.pls.result import PLSResult
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -25,6 +27,8 @@ class AnalysisParts(Result):
     design: DesignCheck
     quality: Quality | None = None
     benchmark: BenchmarkResult | None = None
+    differences: ComparisonResult | None = None
+    pls: PLSResult | None = None
     forest: ForestResult | None = None
     ions: IonGroups | None = None
     panel: PanelResult | None = None

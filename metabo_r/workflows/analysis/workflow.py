@@ -30,6 +30,7 @@ from metabo_r.workflows.analysis.parts import AnalysisParts
 from metabo_r.workflows.benchmark.result import BenchmarkResult
 from metabo_r.workflows.benchmark.splits import outer_splits
 from metabo_r.workflows.benchmark.workflow import benchmark_models
+from metabo_r.workflows.compare.workflow import compare_features
 from metabo_r.workflows.forest.held_out import set_aside
 from metabo_r.workflows.forest.margin_map import margin_map
 from metabo_r.workflows.forest.shared import shared_signals
@@ -37,9 +38,12 @@ from metabo_r.workflows.forest.significance import forest_significance
 from metabo_r.workflows.ions import group_ions
 from metabo_r.workflows.panel.minimal import minimal_panel
 from metabo_r.workflows.panel.selection import select_panel
+from metabo_r.workflows.pls.workflow import fit_pls
 
 WORKFLOWS = (
     "benchmark",
+    "differences",
+    "pls",
     "forest",
     "ions",
     "panel",
@@ -50,6 +54,7 @@ WORKFLOWS = (
 
 # The defaults of the direct calls, which only the forest's test goes beyond.
 _PAIR_PERMUTATIONS = 199
+_NOT_IN_THE_PAPERS = ("differences", "pls", "minimal_panel")
 _MOST_TASKS = 6
 _MOST_SHARED_PAIRS = 15
 
@@ -78,6 +83,13 @@ def analyze(
     trees: int = 1000,
     permutations: int = 2000,
     repeats: int = 1000,
+    cutoff: float | None = None,
+    max_candidates: int = 100,
+    folds: int = 5,
+    max_size: int = 9,
+    min_gain: float = 0.01,
+    max_correlation: float | None = None,
+    holdout: float | None = None,
     specificity: float = 0.9,
     prevalence: float | None = None,
     polarity: str | None = None,
@@ -96,18 +108,21 @@ def analyze(
     Parameters
     ----------
     data
-        A data set with two classes or more.
+        A data set with two classes or more, or a numeric outcome.
     protocol
         ``"nested"``, or ``"published"`` to repeat the papers, which can be optimistic.
     workflows
-        Some of ``"benchmark"``, ``"forest"``, ``"ions"`` (which brings the forest), ``"panel"``,
-        ``"minimal_panel"``, ``"margin_map"`` and ``"shared_signals"``; by default all that apply.
+        Some of ``"benchmark"``, ``"differences"`` (`compare_features`), ``"pls"``, ``"forest"``,
+        ``"ions"`` (which brings the forest), ``"panel"``, ``"minimal_panel"``, ``"margin_map"`` and
+        ``"shared_signals"``; by default all that apply.
     models, engine, splits, trials
         As in `benchmark_models`.
     trees, permutations
         As in `forest_significance`. The other permutation tests take their own default number of
         shuffles, or ``permutations`` if that is fewer.
-    repeats, specificity, prevalence
+    repeats, cutoff, max_candidates, folds, max_size, min_gain, max_correlation, holdout
+        As in `select_panel`.
+    specificity, prevalence
         As in `select_panel`.
     correct
         Whether to correct drift and batches by the QC injections, where held-out ones show that it
@@ -122,8 +137,8 @@ def analyze(
     Returns
     -------
     Analysis
-        ``data``, as analysed; ``design``, from `check_design`; and ``benchmark``, ``forest``,
-        ``ions``, ``panel``, ``minimal_panel``, ``margin_map`` and ``shared_signals``, each None
+        ``data``, as analysed; ``design``, from `check_design`; ``quality``, from `assess_quality`;
+        and the result of each workflow under its name, None
         unless it ran. With more than two classes, ``tasks`` holds a benchmark per pair, by name,
         and ``pairs`` sums them up: ``task``, ``control``, ``positive``, ``verdict``, ``p_value``,
         ``q_value``, ``univariate_score``, ``multivariate_score`` and the best ``feature``. Quote
@@ -136,7 +151,10 @@ def analyze(
     if correct and protocol == "nested" and isinstance(data, Dataset):
         data = correct_by_qcs(data)
     study = open_reviewed(data, protocol=protocol, preparation=preparation)
-    names = tuple(learner.name for learner in resolve_models(models, engine=engine))
+    names = tuple(
+        learner.name
+        for learner in resolve_models(models, engine=engine, numeric=study.design.outcome.numeric)
+    )
     splits, trials = check_count("splits", splits, 2), check_count("trials", trials)
     trees, repeats = check_count("trees", trees), check_count("repeats", repeats)
     permutations = check_count("permutations", permutations, 19)
@@ -164,6 +182,16 @@ def analyze(
         "permutations": min(permutations, USUAL_PERMUTATIONS),
         **use,
     }
+    searching: dict[str, Any] = {
+        "repeats": repeats,
+        "cutoff": cutoff,
+        "max_candidates": max_candidates,
+        "folds": folds,
+        "max_size": max_size,
+        "min_gain": min_gain,
+        "max_correlation": max_correlation,
+        "holdout": holdout,
+    }
     tuned: dict[str, Any] = tested | {"models": models, "engine": engine, "trials": trials}
     paired: dict[str, Any] = shared | {
         "trees": trees,
@@ -172,12 +200,19 @@ def analyze(
     quality, coded = assess_quality(data), study if study.protocol.uses_design else code_study(data)
     parts: dict[str, Any] = {"design": design_check(coded, quality), "quality": quality}
     opened: Any = study  # in place of the data, so that the parts share their work
+    if "panel" in chosen:  # first, since it checks options of its own
+        parts["panel"] = select_panel(opened, **searching, **tested, **shared)
     if "benchmark" in chosen and not many:
         parts["benchmark"] = benchmark_models(opened, **tuned, **shared)
     if "minimal_panel" in chosen:
         parts["minimal_panel"] = minimal_panel(opened, **tuned, **running)
-    if "panel" in chosen:
-        parts["panel"] = select_panel(opened, repeats=repeats, **tested, **shared)
+    if "differences" in chosen:
+        try:
+            parts["differences"] = compare_features(opened)
+        except InputError as error:  # such as a design that leaves no degrees of freedom
+            notes.append(f"differences was left out. {error}")
+    if "pls" in chosen:
+        parts["pls"] = fit_pls(opened, permutations=paired["permutations"], **running)
     if "forest" in chosen:
         parts["forest"] = forest_significance(
             opened, trees=trees, permutations=permutations, test=test, polarity=polarity, **shared
@@ -203,12 +238,13 @@ def analyze(
         trials=trials,
         trees=trees,
         permutations=permutations,
-        repeats=repeats,
+        **searching,
         polarity=polarity,
         correct=correct,
         **use,
     )
-    steps = [*fields["steps"], *(step for part in parts.values() for step in part.steps)]
+    in_order = [parts[name] for name in ("quality", "design", *WORKFLOWS) if name in parts]
+    steps = [*fields["steps"], *(step for part in in_order for step in part.steps)]
     fields["steps"] = tuple(dict.fromkeys([*steps, *_task_steps(tasks)]))
     return Analysis(data=data, pairs=_pair_table(tasks), tasks=tasks, **parts, **fields)
 
@@ -236,9 +272,11 @@ def _chosen_workflows(workflows: Any, study: Study) -> tuple[tuple[str, ...], li
     classes, obstacles = study.data.classes, {}
     if len(classes) > 2:
         obstacles["minimal_panel"] = "it compares two classes; pick them with classes="
-    elif not study.protocol.nested:
-        obstacles["minimal_panel"] = "it has no published protocol"
+    if not study.protocol.nested:
+        obstacles |= dict.fromkeys(_NOT_IN_THE_PAPERS, "it has no published protocol")
     by_pair = ("margin_map", "shared_signals")
+    if not classes and workflows is not None:
+        obstacles |= dict.fromkeys(by_pair, "it compares pairs of classes")
     for pair in _class_pairs(study):
         if not study.design.between(*pair).score_weights().any():
             apart = f"no batch holds both of {listing(classes[code] for code in pair)}"

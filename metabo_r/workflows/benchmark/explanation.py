@@ -91,7 +91,7 @@ def scm_rules(study: Study, final: Tuned | None) -> tuple[pd.DataFrame, str]:
     rows = [(number, *rule, model_type) for number, rule in enumerate(rules, 1)]
     return (
         table(rows, rule=int, feature=str, operator=str, threshold=float, model_type=str),
-        rules_in_words(rules, model_type, study.data.classes[1]),
+        rules_in_words(rules, model_type, study.data.positive) if study.data.positive else "",
     )
 
 

@@ -20,7 +20,7 @@ from metabo_r.workflows.benchmark.verdict import WORDING, Verdict
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class BenchmarkResult(Finding):
-    """One feature against many. Scores are balanced accuracy, and intervals are 95%.
+    """One feature against many. Scores are balanced accuracy, or R², and intervals are 95%.
 
     The published protocol has no p-value, intervals, held-out predictions, batches or covariates.
 
@@ -53,7 +53,7 @@ class BenchmarkResult(Finding):
         Per ``split``: the chosen ``feature``, and the best tuned ``model`` with its ``settings``.
     held_out
         Per ``sample``: its ``class``, and the ``prediction`` and ``probability`` of the best
-        model that did not train on it.
+        model that did not train on it. For a numeric outcome, ``observed`` and ``prediction``.
     batches
         Per ``batch``: ``samples``, both scores with that batch left out of all training, or
         the ``reason`` why it cannot be scored.
@@ -116,20 +116,25 @@ class BenchmarkResult(Finding):
             "models. Fit it yourself with the settings in splits, or run again without it."
         )
 
+    @property
+    def chance(self) -> float:
+        return 0 if self.outcome else 0.5
+
     def verdict_in_words(self) -> str:
         if self.verdict != "none":
             return WORDING[self.verdict]
-        return self.no_signal((self.multivariate_interval or (0, 0))[0] > 0.5)
+        return self.no_signal((self.multivariate_interval or (0, 0))[0] > self.chance)
 
     def gain_findings(self) -> list[str]:
         """Which way the evidence leans, and the most that a model could add."""
         if self.gain is None or self.gain_interval is None:
             return []
         lean = "several features" if self.gain > 0 else "one feature"
+        measure = "R²" if self.outcome else "AUC"
         most = max(self.gain_interval[1], 0)
         return [
-            f"The evidence leans towards {lean}: a model changes the AUC by {self.gain:+.2f}, and "
-            f"could add at most {most:.2f}."
+            f"The evidence leans towards {lean}: a model changes the {measure} by "
+            f"{self.gain:+.2f}, and could add at most {most:.2f}."
         ]
 
     def findings(self) -> list[str]:
@@ -140,7 +145,7 @@ class BenchmarkResult(Finding):
         lines = [
             f"Benchmark, {self.comparison()}: {self.verdict}.",
             f"{words[0].upper()}{words[1:]}{test}.",
-            "Balanced accuracy on held-out samples (0.5 is chance):",
+            f"Held-out {self.metric} ({self.chance:g} is chance):",
             f"  best single feature  {single}",
             f"  best model           {model}",
             f"  difference           {with_interval(self.difference, self.difference_interval)}",

@@ -13,7 +13,8 @@ from metabo_r.data.protocol import ProtocolName
 from metabo_r.data.resampling import Split
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.scoring import Interval, difference_limits
-from metabo_r.models.stumps import FittedStumps, Stumps
+from metabo_r.models.lines import Lines
+from metabo_r.models.stumps import Stumps
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Study
 from metabo_r.stats.effects import feature_effects, rank_test_step, tested_count
@@ -36,8 +37,8 @@ class ScreenResult(Result):
         score = with_interval(self.univariate_score, self.univariate_interval)
         lines = [
             f"Single features, {self.comparison()}: {significant or 'none'} of "
-            f"{tested_count(self.features)} differ at a false discovery rate of 5%.",
-            f"Balanced accuracy of the best single feature: {score}.",
+            f"{tested_count(self.features)} are significant at a false discovery rate of 5%.",
+            f"Held-out {self.metric} of the best single feature: {score}.",
             *feature_findings(self.features),
         ]
         return self.framed(lines)
@@ -58,7 +59,7 @@ def screen_features(
     Parameters
     ----------
     data
-        A data set with two classes.
+        A data set with two classes, or a numeric outcome.
     protocol
         ``"nested"`` picks the best feature inside each training part. ``"published"`` repeats the
         benchmark paper, which picks it on the test scores and so is optimistic.
@@ -85,7 +86,7 @@ def screen_features(
         data, protocol=protocol, preparation=preparation, two_classes_for="screen_features"
     )
     outer, notes = outer_splits(study, splits, run)
-    features, best, _ = screen_splits(study, outer, Stumps(study), run)
+    features, best, _ = screen_splits(study, outer, single_models(study), run)
     steps = screen_steps(study, outer)
     return ScreenResult(
         univariate_score=best.score,
@@ -95,10 +96,15 @@ def screen_features(
     )
 
 
+def single_models(study: Study) -> Stumps | Lines:
+    return Lines() if study.design.outcome.numeric else Stumps(study)
+
+
 def screen_steps(study: Study, splits: list[Split]) -> list[str]:
+    model = "a straight line" if study.design.outcome.numeric else "a single threshold"
     picked = "within each training part" if study.protocol.nested else "on test scores"
     return [
-        "Each feature was scored by the balanced accuracy of a single threshold over "
+        f"Each feature was scored by the {study.design.outcome.metric} of {model} over "
         f"{study.protocol.splits_in_words(len(splits))}, the best being picked {picked} [@godon].",
         rank_test_step(study.design),
     ]
@@ -111,15 +117,17 @@ def feature_findings(features: pd.DataFrame) -> list[str]:
 
 
 def screen_splits(
-    study: Study, splits: list[Split], stumps: Stumps, run: Run
-) -> tuple[pd.DataFrame, Predictions[FittedStumps], list[int]]:
+    study: Study, splits: list[Split], stumps: Stumps | Lines, run: Run
+) -> tuple[pd.DataFrame, Predictions, list[int]]:
     """The table of features; the answers of the one that stands for them, and its columns."""
     nested = study.protocol.nested
-    every = cross_fit(stumps.fit, study, splits, run, "Single features", averaged=not nested)
+    every: Predictions = cross_fit(
+        stumps.fit, study, splits, run, "Single features", averaged=not nested
+    )
     table = feature_effects(study)
     scores = np.where(table["dropped"].isna(), every.variant_scores, np.nan)
     significant = table["q_value"].to_numpy() <= FALSE_DISCOVERY_RATE
-    top = int(np.argmax(np.nan_to_num(scores).round(12)))
+    top = int(np.argmax(np.nan_to_num(scores, nan=-np.inf).round(12)))
     chosen = [fit.chosen if nested else top for fit in every.fits]
     close = scores >= scores[top] - 0.02
     if nested:
@@ -130,24 +138,31 @@ def screen_splits(
     table["as_good_as_best"] = close & significant
     table["separates"] = _separates(study)
     table["dropped"] = table.pop("dropped")
-    order = np.lexsort((table["p_value"], -np.nan_to_num(scores).round(12)))
+    order = np.lexsort((table["p_value"], -np.nan_to_num(scores, nan=-np.inf).round(12)))
     return table.iloc[order].reset_index(drop=True), every.of_variants(chosen), chosen
 
 
-def noise_range(study: Study, count: int, stumps: Stumps, run: Run) -> Interval:
+def noise_range(study: Study, count: int, stumps: Stumps | Lines, run: Run) -> Interval:
     """Where the top single-feature score falls in 95% of label shuffles."""
-    design, preparation = study.design, study.blind_preparation
+    design, preparation = study.design.for_fitting(), study.blind_preparation
     shuffles = design.permutations(_NOISE_SHUFFLES, run.rng("noise range"))
     weights = [design.score_weights(y) for y in shuffles]
 
     def scores(split: Split) -> np.ndarray:
         """Summed as they come: all the answers of 40 shuffles would be 40 tables."""
         (train, test), training = split, study.take(split[0])
-        fit, tested = stumps.fitter(training, preparation), preparation.filled(study.x[test])
+        fit, tested = (
+            stumps.fitter(training, preparation),
+            stumps.inputs(preparation, study.x[test]),
+        )
         gained = []
         for y, own in zip(shuffles, weights, strict=True):
             fitted = fit(y[train], training.design.training_weights(y[train]))
-            gained.append(own[test] @ (fitted.called(tested) == y[test, None]))
+            called, truth = fitted.called(tested), y[test, None]
+            if design.outcome.numeric:
+                gained.append(own[test] @ (1 - (called - truth) ** 2 / (own @ (y - own @ y) ** 2)))
+            else:
+                gained.append(own[test] @ (called == truth))
         return np.array(gained)
 
     folds = design.folds(count, run.rng("outer folds"))
@@ -159,6 +174,8 @@ def noise_range(study: Study, count: int, stumps: Stumps, run: Run) -> Interval:
 
 def _separates(study: Study) -> np.ndarray:
     separates, preparation = np.zeros(study.x.shape[1], dtype=bool), study.blind_preparation
+    if study.design.outcome.numeric:
+        return separates
     x, cases = preparation.filled(study.x), study.design.y == 1
     case, control = x[cases], x[~cases]
     higher, lower = case.min(axis=0) > control.max(axis=0), case.max(axis=0) < control.min(axis=0)

@@ -12,7 +12,9 @@ def outer_splits(study: Study, count: int, run: Run) -> tuple[list[Split], list[
     """The splits, and a note if there are fewer than asked for."""
     count, design = check_count("splits", count, 2), study.design
     splits = study.protocol.outer_splits(design, count, run.rng("outer folds"))
-    if any(np.bincount(design.y[train], minlength=2).min() < 2 for train, _ in splits):
+    if design.n_classes and any(
+        np.bincount(design.y[train], minlength=2).min() < 2 for train, _ in splits
+    ):
         raise InputError(
             "A split leaves fewer than two samples of a class to train on. Use more splits, or "
             "protocol='nested', which stratifies them."

@@ -29,6 +29,7 @@ from metabo_r.evaluate.predictor import Decision
 from metabo_r.evaluate.scoring import difference_interval
 from metabo_r.evaluate.tuning import Tuned, champions, tune_models, tune_on_all, tuning_step
 from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
+from metabo_r.models.lines import Lines
 from metabo_r.models.stumps import Stumps
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Study
@@ -39,7 +40,12 @@ from metabo_r.stats.signal_test import signal_step, signal_test
 from metabo_r.workflows.benchmark import explanation
 from metabo_r.workflows.benchmark.gain import gain_over_one_feature
 from metabo_r.workflows.benchmark.result import BenchmarkResult
-from metabo_r.workflows.benchmark.screening import noise_range, screen_splits, screen_steps
+from metabo_r.workflows.benchmark.screening import (
+    noise_range,
+    screen_splits,
+    screen_steps,
+    single_models,
+)
 from metabo_r.workflows.benchmark.splits import outer_splits
 from metabo_r.workflows.benchmark.verdict import (
     Verdict,
@@ -70,7 +76,8 @@ def benchmark_models(
     Parameters
     ----------
     data
-        A data set with two classes.
+        A data set with two classes, or a numeric outcome. That takes the regression forms of the
+        models, which AdaBoost and the three SCMs lack.
     models
         Some of ``"plsda"``, ``"elastic_net"``, ``"svm_linear"``, ``"svm_rbf"``, ``"tree"``,
         ``"forest"``, ``"scm"``, ``"random_scm"``, ``"adaboost"``, ``"gradient_boosting"``,
@@ -106,14 +113,14 @@ def benchmark_models(
     study = open_reviewed(
         data, protocol=protocol, preparation=preparation, two_classes_for="benchmark_models"
     )
-    nested = study.protocol.nested
-    learners = resolve_models(models, not nested, engine)
+    nested, numeric = study.protocol.nested, study.design.outcome.numeric
+    learners = resolve_models(models, not nested, engine, numeric)
     trials = check_count("trials", trials)
     permutations = check_count("permutations", permutations, 19)
     use = IntendedUse.checked(specificity, prevalence, 2)
     outer, notes = outer_splits(study, splits, run)
 
-    stumps = Stumps(study)
+    stumps = single_models(study)
     features, single, columns = screen_splits(study, outer, stumps, run)
     tuned = tune_models(study, learners, outer, trials, run)
     scores = _model_scores(tuned)
@@ -128,12 +135,11 @@ def benchmark_models(
         gain, gain_limits, verdict = None, None, "none"
         steps += [BLEND_STEP, signal_step(permutations), *covariate_steps(study)]
         if test.p_value <= SIGNIFICANCE:
-            gain, error, rounds = gain_over_one_feature(best, run)
+            gain, error, rounds = gain_over_one_feature(best, single, run)
             gain_limits = gain_interval(gain, error)
             verdict = nested_verdict(gain_limits)
-            steps += [
-                f"Model and feature were compared by AUC over {counted(rounds, 'round')} of folds."
-            ]
+            by = f"by {'R²' if numeric else 'AUC'} over {counted(rounds, 'round')} of folds"
+            steps += [f"Model and feature were compared {by}."]
     else:
         champion = scores["model"].iloc[0]
         best = tuned_best = tuned[champion]
@@ -193,7 +199,9 @@ def benchmark_models(
 
 def _final_model(study: Study, champion: Tuned, run: Run) -> dict[str, Any]:
     if study.protocol.nested:
-        [blended] = run.map(lambda rng: blend(study, rng), [run.rng("final blend")], "Blending")
+        [blended] = run.map(
+            lambda rng: blend(study.for_fitting(), rng), [run.rng("final blend")], "Blending"
+        )
         if not beats_blend(champion, inner_score(blended), study):
             return {"model": BLEND, "predictor": blended.final(study, Decision())}
     return {"model": champion.learner.name, "predictor": champion.predictor(study)}
@@ -227,6 +235,9 @@ def _choices(study: Study, columns: Sequence[int], chosen: Sequence[Tuned]) -> p
 def _held_out(best: Predictions) -> pd.DataFrame:
     study, log_odds = best.study, best.scores[0, :, 0]
     classes, samples, y = study.data.classes, study.samples, study.design.y
+    if study.design.outcome.numeric:
+        found = pd.DataFrame({"sample": samples, "observed": y, "prediction": log_odds})
+        return found.iloc[np.argsort(study.rows)].reset_index(drop=True)
     rows = [
         (samples[row], classes[y[row]], classes[int(log_odds[row] > 0)], expit(log_odds[row]))
         for row in (() if best.averaged else np.argsort(study.rows))
@@ -235,11 +246,11 @@ def _held_out(best: Predictions) -> pd.DataFrame:
 
 
 def _left_out_batches(
-    study: Study, stumps: Stumps, learners: Sequence[Learner], trials: int, run: Run
+    study: Study, stumps: Stumps | Lines, learners: Sequence[Learner], trials: int, run: Run
 ) -> pd.DataFrame:
     def predict(splits: list[Split]) -> list[Predictions]:
         stage = "Leaving out batches"
-        every = cross_fit(stumps.fit, study, splits, run, stage)
+        every: Predictions = cross_fit(stumps.fit, study, splits, run, stage)
         return [
             every.of_variants([fit.chosen for fit in every.fits]),
             best_answers(champions(tune_models(study, learners, splits, trials, run, stage)), run),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from metabo_r.core.results import SIGNIFICANCE
 from metabo_r.data.resampling import Design
+from metabo_r.models.breiman import judge
 
 Grade = Literal["no difference", "weak", "clear", "diffuse", "interpretable"]
 
@@ -21,7 +22,7 @@ _FEW_METABOLITES = 10
 _MEANING: dict[Grade, str] = {
     "no difference": "the data does no better than with shuffled labels",
     "weak": "the difference is real, but the forest's votes are too close to build on",
-    "clear": "the forest tells the classes apart",
+    "clear": "the forest predicts the outcome",
     "diffuse": "the difference is clear, but spread over signals that are mostly unrelated",
     "interpretable": "the difference is clear, and its top signals come from few metabolites",
 }
@@ -59,17 +60,19 @@ class Grounds:
             return "interpretable"
         return "clear" if strong else "diffuse"
 
-    def sentence(self, margin: float) -> str:
+    def sentence(self, measure: str, margin: float) -> str:
         signals = min(len(self.ions), GRADED_SIGNALS)
         grouped = f", {self.grouped_share:.0%} of the top {signals} signals in groups"
         return (
-            f"{self.grade.capitalize()}: {_MEANING[self.grade]} (margin {margin:.2f}, permutation "
-            f"p = {self.p_value:.2g}{grouped * self.groupable})."
+            f"{self.grade.capitalize()}: {_MEANING[self.grade]} ({measure} {margin:.2f}, "
+            f"permutation p = {self.p_value:.2g}{grouped * self.groupable})."
         )
 
 
 def pairwise_margin(shares: np.ndarray, design: Design) -> float:
-    """The mean lead of the true class over each other one, among the votes for those two."""
+    """The mean lead of the true class over each other, among the votes for those two; or R²."""
+    if design.outcome.numeric:
+        return float(judge(shares, design.y, design.answer_weights())[1])
     own = shares[np.arange(len(shares)), design.y, None]
     leads = (own - shares) / np.maximum(own + shares, 1e-12)
     return float(design.answer_weights() @ leads.sum(axis=1) / (design.n_classes - 1))

@@ -45,9 +45,12 @@ class PlannedForest:
         )
 
     def scores(self, x: np.ndarray) -> np.ndarray:
-        if not len(self.preparation.kept):  # with no feature, every class gets the same share
-            classes = self.training.design.n_classes
-            return np.full((len(x), classes), 1 / classes)
+        design = self.training.design
+        if not len(self.preparation.kept):  # with no feature, the mean, or even shares
+            return np.tile(
+                np.round(design.answer_weights() @ design.outcome.targets(design.y), 12),
+                (len(x), 1),
+            )
         return self.grower(x).grow(self.run, self.purpose).shares[0, len(self.training.x) :]
 
 
@@ -107,6 +110,8 @@ def _other_data(study: Study, test: Dataset) -> tuple[Study, Study]:
 
 def judge_votes(votes: Predictions, balanced: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """The accuracy and margin of each variant."""
+    if votes.design.outcome.numeric:
+        return votes.variant_scores, votes.variant_scores
     weights = votes.weights if balanced else np.ones(len(votes.rows))
     return judge(votes.scores[..., 0, :, :], votes.design.y, weights)
 

@@ -14,7 +14,7 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.stats.review import open_reviewed
-from metabo_r.workflows.forest.pairs import compare_pairs
+from metabo_r.workflows.forest.pairs import check_has_classes, compare_pairs
 from metabo_r.workflows.forest.sammon import sammon_map
 
 _SMALLEST_DISTANCE = 0.01
@@ -87,6 +87,7 @@ def margin_map(
     run = Run(seed, jobs, progress)
     trees, permutations = check_count("trees", trees), check_count("permutations", permutations, 0)
     study = open_reviewed(data, protocol=protocol, preparation=preparation)
+    check_has_classes(study, "margin_map")
     classes = list(study.data.classes)
     every_pair = list(combinations(range(len(classes)), 2))
     pairs = compare_pairs(study, every_pair, trees, permutations, run, importance=False).table

@@ -29,6 +29,14 @@ class PairForests:
     nulls: list[Null]
 
 
+def check_has_classes(study: Study, function: str) -> None:
+    if study.design.outcome.numeric:
+        raise InputError(
+            f"{function} compares pairs of classes, but the outcome is a number. Read the data "
+            "with outcome='classes', or cut the outcome into groups."
+        )
+
+
 def compare_pairs(
     study: Study, pairs: Sequence[Pair], trees: int, permutations: int, run: Run, importance: bool
 ) -> PairForests:

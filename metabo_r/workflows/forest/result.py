@@ -17,12 +17,14 @@ from metabo_r.workflows.forest.grade import Grade
 class ForestResult(Finding):
     """A forest, judged against forests on shuffled labels.
 
-    By default accuracy, margin and importance weigh every class alike.
+    By default accuracy, margin and importance weigh every class alike. For a numeric outcome,
+    ``accuracy``, ``margin`` and ``score`` all hold the out-of-bag R², importance is the rise in
+    squared error, and ``samples`` has ``observed`` and ``prediction``.
 
     Attributes
     ----------
-    accuracy, accuracy_p_value
-        Out-of-bag accuracy, and its permutation p-value.
+    accuracy, score, accuracy_p_value
+        Out-of-bag accuracy, under both names, and its permutation p-value.
     margin, p_value
         The mean out-of-bag vote share of the true class minus the largest other share, and its
         permutation p-value.
@@ -60,6 +62,7 @@ class ForestResult(Finding):
     """
 
     accuracy: float
+    score: float | None = None
     accuracy_p_value: float
     margin: float
     p_value: float
@@ -89,12 +92,18 @@ class ForestResult(Finding):
             f"shuffles, accuracy is at most {null['accuracy']:.2f} and the margin at most "
             f"{null['margin']:.2f}.",
         ]
-        if self.test_accuracy is not None:
+        if self.outcome:
+            lines[2] = f"In 95% of shuffles, the out-of-bag R² is at most {null['margin']:.2f}."
+            if self.test_accuracy is not None:
+                lines.append(f"Independent test: R² {self.test_accuracy:.2f}.")
+        elif self.test_accuracy is not None:
             lines.append(
                 f"Independent test: accuracy {self.test_accuracy:.2f}, "
                 f"margin {self.test_margin:.2f}."
             )
-        lines += batch_findings(self.batches, "accuracy", "accuracy is")
+        lines += batch_findings(
+            self.batches, "accuracy", f"{'R²' if self.outcome else 'accuracy'} is"
+        )
         named = f": {listing(significant)}" if len(significant) else ""
         tested = tested_count(self.features)
         lines.append(f"Significant features, {len(significant) or 'none'} of {tested}{named}.")

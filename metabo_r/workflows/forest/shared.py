@@ -17,7 +17,7 @@ from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Study
 from metabo_r.stats.review import open_reviewed
 from metabo_r.workflows.forest.null import SIGNAL_P_VALUE
-from metabo_r.workflows.forest.pairs import compare_pairs
+from metabo_r.workflows.forest.pairs import check_has_classes, compare_pairs
 
 _MOST_CORRELATED = 200
 
@@ -92,6 +92,7 @@ def shared_signals(
     top, trees = check_count("top", top), check_count("trees", trees)
     permutations = check_count("permutations", permutations, 19)
     study = open_reviewed(data, protocol=protocol, preparation=preparation)
+    check_has_classes(study, "shared_signals")
     pairs = list(combinations(range(len(study.data.classes)), 2))
     if reference is not None:
         reference = as_text(reference)

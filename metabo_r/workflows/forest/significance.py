@@ -47,7 +47,7 @@ def forest_significance(
     Parameters
     ----------
     data
-        A data set with two classes or more.
+        A data set with two classes or more, or a numeric outcome.
     protocol
         ``"nested"`` balances classes in bootstraps and scores, respects subjects and batches, and
         controls the false discovery rate. ``"published"`` repeats the forest paper: plain
@@ -82,15 +82,18 @@ def forest_significance(
     signal = (
         signal_test(study, run, min(permutations, USUAL_PERMUTATIONS)) if rules.nested else None
     )
+    fitted, numeric = study.for_fitting(), study.design.outcome.numeric
     x, crowded = forest_values(study), bool(signal and signal.p_value <= SIGNIFICANCE)
-    grower = ForestGrower(x, study.design, trees=trees, balanced=rules.balanced)
+    grower = ForestGrower(x, fitted.design, trees=trees, balanced=rules.balanced)
     with grower.grow_with_shuffles(permutations, run, "Forests on shuffled labels") as chunks:
         real, null = tally(chunks, rules, crowded)
-    out_of_bag = Predictions.on_new_samples(study, real.shares[0])
+    out_of_bag = Predictions.on_new_samples(
+        study, np.nan_to_num(real.shares[0], nan=study.design.y.mean())
+    )
 
     test_accuracy, test_margin = None, None
     if tested:
-        planned = held_out.PlannedForest(study, study.blind_preparation, trees, run, "forest")
+        planned = held_out.PlannedForest(fitted, study.blind_preparation, trees, run, "forest")
         [shares] = run.map(planned.scores, [tested.x], "Scoring the test set")
         votes = Predictions.on_new_samples(tested, shares)
         test_accuracy, test_margin = map(float, held_out.judge_votes(votes, rules.balanced))
@@ -109,15 +112,16 @@ def forest_significance(
     significant, chance = int(features["significant"].sum()), study.design.chance
     grounds = Grounds(
         p_value=signal.p_value if signal else p_value,
-        margin=pairwise_margin(real.shares[0], study.design),
+        margin=pairwise_margin(real.shares[0], fitted.design),
         accuracy=(out_of_bag.score - chance) / (1 - chance),
-        best_auc=_auc(study, x, top[0]) if significant else 0.5,
+        best_auc=_auc(study, x, top[0]) if significant and not numeric else 0.5,
         ions=ions,
         significant=significant,
     )
     scores = pd.DataFrame({"accuracy": null.accuracy, "margin": null.margin})
     return ForestResult(
         accuracy=accuracy,
+        score=accuracy,
         accuracy_p_value=max(score_p_value(null.accuracy, accuracy, rules), least),
         margin=margin,
         p_value=p_value,
@@ -132,7 +136,7 @@ def forest_significance(
         batches=held_out.left_out_batches(study, trees, run),
         covariates=covariate_value(out_of_bag, run),
         grade=grounds.grade,
-        grade_text=grounds.sentence(margin),
+        grade_text=grounds.sentence("R²" if numeric else "margin", margin),
         ions=ions,
         grouped_share=grounds.grouped_share,
         profile=profile,
@@ -149,10 +153,13 @@ def forest_significance(
 
 def _steps(study: Study, trees: int, permutations: int, tested: Study | None) -> list[str]:
     rules = study.protocol
+    measures = f"{' with class-balanced bootstraps' * rules.balanced}"
+    measures += " gave the out-of-bag accuracy, margin"
+    measures = " gave the out-of-bag R²" if study.design.outcome.numeric else measures
     steps = [
         f"A random forest of {counted(trees, 'tree')}"
-        f"{' with class-balanced bootstraps' * rules.balanced} gave the out-of-bag accuracy, "
-        "margin and unscaled permutation importance, which were compared with those of forests on "
+        f"{measures} and unscaled permutation importance, which were compared with those of "
+        "forests on "
         f"{counted(permutations, 'label permutation')} [@enot].",
         "Signals were significant at "
         + ("a false discovery rate of 5%." if rules.nested else f"p ≤ {SIGNAL_P_VALUE}."),
@@ -199,6 +206,9 @@ def _features(
 
 def _samples(study: Study, shares: np.ndarray) -> pd.DataFrame:
     classes, y = np.array(study.data.classes), study.design.y
+    if study.design.outcome.numeric:
+        found = pd.DataFrame({"sample": study.samples, "observed": y, "prediction": shares[:, 0]})
+        return found.iloc[np.argsort(study.rows)].reset_index(drop=True)
     columns = {
         "sample": study.samples,
         "class": classes[y],
