@@ -12,7 +12,12 @@ from metabo_r.report.drawing.figure import Axis, Figure, Look, layer
 from metabo_r.report.drawing.volcano import volcano
 from metabo_r.report.section import DESIGN_TABLES, Section
 from metabo_r.workflows.panel.description import panel_members
-from metabo_r.workflows.panel.results import MinimalPanelResult, Panel, PanelResult
+from metabo_r.workflows.panel.results import (
+    MinimalPanelResult,
+    Panel,
+    PanelResult,
+    RecommendedPanelResult,
+)
 from metabo_r.workflows.prediction.workflow import ValidationResult
 
 _PANELS, _FEATURES = 10, 20
@@ -90,6 +95,31 @@ def _sizes(result: MinimalPanelResult) -> Figure:
     )
 
 
+def _trade(result: RecommendedPanelResult) -> Figure:
+    curve = result.curve[["panel", "size", "score", "low", "high"]]
+    keys = dict(patterns.CHANCE)
+    marks = [
+        *patterns.score_curve(range(len(curve)), curve),
+        layer("segment", y=[result.chance], key=list(keys)),
+    ]
+    if result.size:
+        keys["This panel"] = Look(f.INK, "ring")
+        marks.append(
+            layer("point", x=[result.size - 1], y=[result.score], size=16, key=["This panel"])
+        )
+    return Figure(
+        "Score by panel size",
+        "On held-out samples, with the members chosen in each training part."
+        + ("" if result.size else " No panel was chosen."),
+        "Where the curve levels off, more features buy little. The band is the 95% interval. The "
+        "ring can lie off the curve, as each training part also chose its own size.",
+        marks,
+        patterns.steps(curve["size"], "Features in the panel"),
+        patterns.score_axis(curve[["score", "low"]], result.score),
+        keys,
+    )
+
+
 def _scored_on(result: Panel) -> str:
     settings = result.settings
     if settings["protocol"] == "published" and settings["holdout"] is None:
@@ -100,7 +130,7 @@ def _scored_on(result: Panel) -> str:
 
 
 def _roc(result: Panel) -> Figure | None:
-    subject = "panel" if isinstance(result, PanelResult) else "smallest panel"
+    subject = "smallest panel" if isinstance(result, MinimalPanelResult) else "panel"
     subject = subject if result.panel else "search, which gave no panel"
     return performance.roc(result, subject, _scored_on(result))
 
@@ -123,6 +153,22 @@ _FIGURES = {
     "balance": lambda result: patterns.class_balance(result.class_sizes, result.classes),
 }
 SECTIONS = (
+    Section(
+        result=RecommendedPanelResult,
+        name="recommended",
+        heading="The recommended panel",
+        function="recommend_panel",
+        tables={
+            **_TABLES,
+            "contrasts": "Members that work as a ratio",
+            "curve": "Panels by size",
+            "features": "All features",
+            **DESIGN_TABLES,
+        },
+        paper=("members", "metrics", "coefficients", "curve", *DESIGN_TABLES),
+        figures={"roc": _roc, "sizes": _trade, **_FIGURES},
+        alone=("balance",),
+    ),
     Section(
         result=PanelResult,
         name="panel",

@@ -1,6 +1,6 @@
 """The fields that describe a chosen panel: its members, stand-ins, equation and performance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,24 +50,28 @@ def describe(
     study: Study,
     panel: Predictor | None,
     held_out: Predictions,
-    frequency: np.ndarray,
+    choices: Mapping[tuple[int, ...], int] | None,
     use: IntendedUse,
     run: Run,
 ) -> dict[str, Any]:
-    """Fields of a `Panel`. ``frequency`` says how often each of the study's features was chosen."""
+    """Fields of a `Panel`. ``choices`` counts the panels of resamples; None if it was given."""
     release_copies_of(study.x)
     performance, decision = calibrate(held_out, use, run)
     slope = decision.slope
     design, classes = study.design, study.data.classes
     members = panel.preparation.kept if panel else np.empty(0, dtype=np.int64)
     features = feature_effects(study)
-    features.insert(1, "frequency", frequency)
+    features.insert(1, "frequency", _frequencies(choices, len(features)))
     features.insert(2, "in_panel", features.index.isin(members))
     ranking = features.sort_values(
         ["frequency", "p_value", "feature"], ascending=[False, True, True]
     )
     coefficients = table(_coefficients(study, panel, slope) if panel else [], **_COEFFICIENTS)
     stand_ins = _stand_ins(study, members, features["effect_size"].to_numpy()) if panel else []
+    own = features.loc[members].drop(columns=["in_panel", "dropped"]).reset_index(drop=True)
+    own.insert(
+        2, "stability", [_stability(study, name, stand_ins, choices) for name in own["feature"]]
+    )
     sizes = {"samples": np.bincount(design.y), "subjects": design.subjects_per_class}
     return performance.tables() | {
         "panel": tuple(study.features[members]),
@@ -76,9 +80,7 @@ def describe(
         "chance": held_out.design.chance,
         "covariates": covariate_value(held_out, run),
         "features": ranking.reset_index(drop=True),
-        "members": features.loc[members]
-        .drop(columns=["in_panel", "dropped"])
-        .reset_index(drop=True),
+        "members": own.astype({"stability": float}),
         "stand_ins": table(stand_ins, **_STAND_INS),
         "coefficients": coefficients,
         "equation": _equation(coefficients),
@@ -89,6 +91,37 @@ def describe(
         "values": table(_values(study, panel) if panel else [], **_VALUES),
         "predictor": panel.final(study, decision) if panel else None,
     }
+
+
+def size_curve(sizes: Predictions, largest: int) -> pd.DataFrame:
+    """The held-out score of each size, from answers whose variants are the sizes from 1."""
+    by_size = [sizes.of_variants([k] * len(sizes.splits)).estimate for k in range(largest)]
+    curve = pd.DataFrame(by_size, columns=["score", "low", "high"])
+    curve.insert(0, "size", np.arange(1, largest + 1))
+    return curve
+
+
+def _frequencies(choices: Mapping[tuple[int, ...], int] | None, features: int) -> np.ndarray:
+    if choices is None:
+        return np.full(features, np.nan)
+    counts = np.zeros(features)
+    for panel, count in choices.items():
+        counts[list(panel)] += count
+    return counts / max(sum(choices.values()), 1)
+
+
+def _stability(
+    study: Study,
+    member: str,
+    stand_ins: list[tuple[str, str, float, float]],
+    choices: Mapping[tuple[int, ...], int] | None,
+) -> float:
+    """The share of the panels that hold this member or a stand-in for it."""
+    if not choices:
+        return np.nan
+    alike = set(study.columns_of([member, *(row[1] for row in stand_ins if row[0] == member)]))
+    held = sum(count for panel, count in choices.items() if alike.intersection(panel))
+    return held / sum(choices.values())
 
 
 def _values(study: Study, panel: Predictor) -> list[tuple[str, str, str, float]]:

@@ -1,10 +1,8 @@
 """`minimal_panel`: the fewest features that do as well as the best model with all of them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
-
-import numpy as np
-import pandas as pd
 
 from metabo_r.core.errors import check_count, check_number, counted
 from metabo_r.core.results import table
@@ -23,7 +21,7 @@ from metabo_r.stats.covariates import covariate_steps
 from metabo_r.stats.finding import finding_fields
 from metabo_r.stats.review import open_reviewed
 from metabo_r.stats.signal_test import signal_test
-from metabo_r.workflows.panel.description import describe
+from metabo_r.workflows.panel.description import describe, size_curve
 from metabo_r.workflows.panel.gate import SignalRequirement
 from metabo_r.workflows.panel.memory import within_memory
 from metabo_r.workflows.panel.results import MinimalPanelResult
@@ -115,15 +113,13 @@ def minimal_panel(
             [run.rng("final sizes")],
             "Choosing a panel",
         )
-        by_size = [sizes.of_variants([k] * len(folds)).estimate for k in range(largest)]
-        curve = pd.DataFrame(by_size, columns=["score", "low", "high"])
-        curve.insert(0, "size", np.arange(1, largest + 1))
+        curve = size_curve(sizes, largest)
         curve["smoothed_score"] = outer.smoothed
         curve["within_tolerance"] = within(outer.counted, full.score - tolerance)
         curve["panel"] = [final.label(final.best(k)) if size else "" for k in curve["size"]]
-        frequency = np.zeros(study.x.shape[1])
-        for fit in sizes.fits if size else ():
-            frequency[fit.path.preparation.kept[fit.path.best(size)]] += 1 / len(folds)
+        choices = Counter(
+            tuple(fit.path.preparation.kept[fit.path.best(size)]) for fit in sizes.fits if size
+        )
         options = {
             "tolerance": tolerance,
             "max_size": largest,
@@ -145,7 +141,7 @@ def minimal_panel(
             **study.result_fields(
                 run.seed, steps=steps, **options | asdict(required) | asdict(use)
             ),
-            **describe(study, final.fit(size) if size else None, chosen, frequency, use, run),
+            **describe(study, final.fit(size) if size else None, chosen, choices, use, run),
             **finding_fields(test, study, lambda plain: smallest(plain, folds).score, run),
             p_value=p_value,
             batches=batch_table(

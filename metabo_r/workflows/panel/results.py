@@ -1,4 +1,4 @@
-"""What `select_panel` and `minimal_panel` return."""
+"""What `recommend_panel`, `select_panel` and `minimal_panel` return."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from metabo_r.stats.finding import Finding
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Panel(Finding):
-    """The fields that the results of `select_panel` and `minimal_panel` share.
+    """The fields that the results of all three panel workflows share.
 
     With no panel, the tables about the panel are empty. Those about performance still show how
     the search did on held-out samples.
@@ -33,7 +33,8 @@ class Panel(Finding):
         Every feature, the most often chosen first: ``feature``, ``frequency``, ``in_panel``,
         ``effect_size``, ``log2_fold_change``, ``p_value``, ``q_value``, and why it was ``dropped``.
     members
-        The panel's rows of ``features``.
+        The panel's rows of ``features``, with the ``stability`` of each: how often it or a stand-in
+        was chosen.
     stand_ins
         Features that can replace a member: ``member``, ``feature``, ``correlation`` (of ranks,
         within classes), ``effect_size``.
@@ -253,3 +254,41 @@ class MinimalPanelResult(Panel):
         if len(self.alternatives):
             lines.append(f"Other panels do as well: {listing(self.alternatives['panel'], 3)}.")
         return lines
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class RecommendedPanelResult(Panel):
+    """The result of `recommend_panel`: the fields of `Panel`, and these.
+
+    Attributes
+    ----------
+    size
+        The number of members; 0 without a panel. They stand in the order in which they joined.
+    curve
+        The held-out score with the size held fixed: ``size``, ``score``, ``low``, ``high``, and the
+        ``panel`` that ``size=`` would give.
+    contrasts
+        Members that joined as a ratio: ``numerator``, ``denominator``.
+    """
+
+    size: int
+    curve: pd.DataFrame
+    contrasts: pd.DataFrame
+
+    def _particulars(self) -> list[str]:
+        stability = self.members.set_index("feature")["stability"]
+        parts = counted(self.settings["splits"], "training part")
+        lines = [f"Every member, or a stand-in for it, was chosen in over half of the {parts}."]
+        if len(loose := stability.index[stability <= 0.5]):
+            lines = [
+                f"Of the {parts}, at most half chose {listing(loose, 6)} or a stand-in: other "
+                "features may serve as well."
+            ]
+        if self.settings["size"] is not None:
+            lines.append(
+                "The size was given. If it was picked from the curve, the score may flatter."
+            )
+        return lines + [
+            f"{top!r} and {bottom!r} work as a ratio: measure both."
+            for top, bottom in self.contrasts.itertuples(index=False)
+        ]

@@ -155,10 +155,8 @@ def select_panel(
             columns = np.array(selection.panels[0][0])
         held_out = searched if searched and given is None else procedure.held_out(tests, columns)
         fitted = None if columns is None else _fit(final, procedure.final_preparation, columns)
-        frequency = np.full(study.x.shape[1], 0.0 if given is None else np.nan)
-        for column, times in selection.times_chosen.items() if selection else ():
-            frequency[column] = times / search.repeats
-        described = describe(study, fitted, held_out, frequency, use, run)
+        choices = dict(selection.panels if selection else ()) if given is None else None
+        described = describe(study, fitted, held_out, choices, use, run)
         if searched and searched.score < held_out.score:
             described |= {"score": searched.score, "score_interval": searched.interval}
         names = None if given is None else tuple(study.features[given])
