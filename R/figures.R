@@ -109,7 +109,9 @@ as_layer <- function(layer) {
   fields[keyed] <- "key"
   fields <- c(fields, fill = "shade")
   mapping <- rlang::syms(fields[fields %in% names(data)])
-  if (length(keyed) > 0 && area) {
+  if (!area && !is.null(mapping$fill)) {
+    mapping$colour <- quote(ggplot2::after_scale(fill))
+  } else if (length(keyed) > 0 && area) {
     mapping$fill <- quote(ggplot2::after_scale(colour)) # the fill scale is the shade's
   } else if (length(keyed) == 0 && is.null(mapping$fill)) {
     look[[if (area) "fill" else "colour"]] <- layer$colour

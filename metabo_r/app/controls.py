@@ -38,6 +38,8 @@ _TITLES = {
     "normalize": "Normalise samples",
     "log": "Take logarithms",
     "scale": "Scale features",
+    "normalize_by": "Divide samples by",
+    "max_d_ratio": "Most D-ratio",
     "max_qc_rsd": "Most variation in QCs",
     "min_blank_ratio": "Least ratio to blanks",
     "cutoff": "P-value cut-off",
@@ -87,7 +89,7 @@ def control(
             value=value,
             placeholder=empty,
             inputmode=keys,
-            class_="form-control",
+            class_="form-select" if offers else "form-control",
         )
         if offers:  # app.js points the box at its list
             box = [box, tags.datalist(*(tags.option(value=key) for key in offers))]

@@ -71,7 +71,7 @@ def _score(result: Result, read: Preview, files: dict[str, Upload]) -> _Scored:
     except Exception as error:
         return _Scored(read if read.problem else read.refused(error, *files.values()))
     said = tuple(with_given_names(note, *files.values()) for note in notes)
-    return replace(scored, read=replace(read, problem="", asked=()), notes=said)
+    return replace(scored, read=replace(read, problem="", asked={}), notes=said)
 
 
 def _view(scored: _Scored, predictions: pd.DataFrame, positive: str | None) -> TagList:

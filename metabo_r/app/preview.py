@@ -28,7 +28,7 @@ _COLUMNS = ("target", "subject", "batch", "order", "covariates", "exclude")
 class Preview:
     """``reading`` repeats it with `read_dataset`, and ``offers`` are the choices by option.
 
-    ``asked`` are the options that can settle the ``problem``.
+    ``asked`` are the options that can settle the ``problem``, each with its likely answers.
     """
 
     source: str
@@ -38,7 +38,7 @@ class Preview:
     warnings: tuple[str, ...] = ()
     balance: bytes = b""
     problem: str = ""
-    asked: tuple[str, ...] = ()
+    asked: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def refused(self, error: Exception, *uploads: Upload) -> "Preview":
         """With this error as its problem, and with the choices that the error brings."""
@@ -46,11 +46,11 @@ class Preview:
         named = re.findall(r"(\w+)=", message) if isinstance(error, InputError) else []
         if isinstance(error, Question) and error.argument:
             named = [error.argument]
-            offers[error.argument] = (*error.choices, *offers.get(error.argument, ()))
+            offers[error.argument] = error.choices or offers.get(error.argument, ())
         elif "exclude" in named and not offers.get("exclude"):  # no column is known but those named
             offers["exclude"] = tuple(re.findall(r"(?:olumn|ow) '(.+?)'", message))
         asked = (name for name in named if name in options_of("read_dataset") and name not in FILES)
-        return replace(self, problem=message, asked=tuple(dict.fromkeys(asked)), offers=offers)
+        return replace(self, problem=message, asked={name: offers.get(name, ()) for name in asked})
 
 
 def preview(files: dict[str, Upload], choices: dict[str, Any], training: bool = True) -> Preview:

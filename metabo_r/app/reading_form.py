@@ -14,6 +14,7 @@ from metabo_r.core.options import options_of
 
 _FIRST = ("assay", "target", "classes", "positive", "subject", "batch")
 _SEVERAL = ("assay", "classes", "covariates", "exclude")
+_WORTH_CHOOSING = {"assay": 2, "positive": 2, "classes": 3}  # among at least so many
 _DESIGN = ("subject", "batch", "order")
 _FIXED = {
     "orientation": {
@@ -74,7 +75,7 @@ class ReadingForm:
         """Any question or problem, and every choice in force."""
         asked: TagChild = None
         if found.asked:
-            controls = (self._control(name, found) for name in found.asked)
+            controls = (self._control(name, found, asking=True) for name in found.asked)
             asked = tags.div(tags.p(found.problem), *controls, class_="question", role="status")
         elif found.problem:
             asked = problem(found.problem)
@@ -118,18 +119,22 @@ class ReadingForm:
             self._control(name, found)
             for name, option in options_of("read_dataset").items()
             if (name in _FIRST) == first and name not in FILES and has_control(option)
-            if name not in ("assay", "classes", "positive") or found.offers.get(name)
+            if len(found.offers.get(name, ())) >= _WORTH_CHOOSING.get(name, 0)
         ]
 
-    def _control(self, name: str, found: Preview) -> Tag:
+    def _control(self, name: str, found: Preview, asking: bool = False) -> Tag:
         value = self.choices().get(name, "")
-        offers = {own: own for own in found.offers.get(name, ())} | _FIXED.get(name, {})
+        likely = found.asked.get(name, ())
+        known = likely if asking else (*likely, *found.offers.get(name, ()))
+        offers = {own: own for own in known} | _FIXED.get(name, {})
         if name in _DESIGN:
             offers = {OFF: "Use none"} | offers
         empty = "Find it for me" if name in (*_FIXED, *_DESIGN, "target", "positive") else ""
         used = getattr(found.data, "y" if name == "target" else name, None)
         if name in _SEVERAL:
             offers, empty = {own: own for own in offers if own not in value}, "Add one"
+        elif asking:
+            empty = "Choose one"
         elif name == "target" and not self._training:
             empty = "None: only predict"
         elif empty and value == "" and used is not None:

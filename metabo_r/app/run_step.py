@@ -231,7 +231,13 @@ def run_server(
         except InputError as error:
             return problem(str(error))
         kept, features = len(opened.prepare(scaled=False).kept), found.data.x.shape[1]
-        return tags.p(f"This keeps {kept:,} of {counted(features, 'feature')}.", class_="answer")
+        used = (
+            f"{name}={value}"
+            for name, value in vars(opened.preparation).items()
+            if value is not None
+        )
+        said = tags.p(f"This keeps {kept:,} of {counted(features, 'feature')}.")
+        return tags.div(said, hint(f"In force: {', '.join(used)}."), class_="answer")
 
     @reactive.extended_task
     async def launch(*given: Any) -> Job | str:

@@ -65,7 +65,7 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
         sections.append(_Section("reading", "How the data was read", said, [], {}, aside))
     return _template().render(
         **lead,
-        title=result.comparison(),
+        title=section_of(result).title or result.comparison(),
         about=about,
         published=result.settings.get("protocol") == "published",
         sections=[

@@ -22,6 +22,8 @@ class Section:
         The public function that repeats the result from one data set, if any can.
     tables
         The title of each field to show, in order.
+    title
+        The title of a report of this result alone, if not the classes that it compares.
     main
         The table that R's ``tidy()`` gives, if not the first.
     paper
@@ -37,6 +39,7 @@ class Section:
     heading: str
     function: str | None = None
     tables: Mapping[str, str] = field(default_factory=dict)
+    title: str = ""
     main: str = ""
     paper: tuple[str, ...] = ()
     figures: Mapping[str, Callable[[Any], Figure | None]] = field(default_factory=dict)

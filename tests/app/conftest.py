@@ -1,6 +1,5 @@
 """The app on loopback, and people who use it in a browser."""
 
-import os
 import re
 import socket
 import socketserver
@@ -18,7 +17,7 @@ from metabo_r.app.guard import Access
 from metabo_r.app.jobs import Jobs
 from metabo_r.app.server import serving
 
-PATIENCE = int(os.environ.get("FR_P", 180_000))  # milliseconds; kernels may have to compile
+PATIENCE = 180_000  # milliseconds; kernels may have to compile
 
 
 @contextmanager

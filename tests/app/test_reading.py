@@ -58,7 +58,12 @@ def test_what_is_unclear_is_asked_with_a_control_and_not_in_red(visit, address, 
     user.go("Data")
     user.answer("#how_read", classes="fasted")
     user.page.get_by_role("button", name="Undo Column with the classes").click()
-    user.answer("#how_read", target="Died")
+    expect(user.page.locator(".question [data-option=target]")).to_be_visible()
+    user.field("target").first.focus()
+    assert "Died" in user.field("target").first.evaluate(
+        "box => [...box.list.options].map(o => o.value)"
+    )
+    user.enter(target="Died")
     expect(shown).to_contain_text("0 (15), 1 (15, positive)")
     user.page.get_by_text("More about the study").first.click()
     expect(user.field("order")).to_have_attribute("placeholder", "Found: Injection order")

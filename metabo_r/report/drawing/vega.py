@@ -43,7 +43,7 @@ _CONFIG = {
         "labelLimit": 0,
         "titleFontSize": 11,
         "columnPadding": 16,
-        "layout": {"expr": "{direction: 'vertical'}"},
+        "layout": {"expr": "{direction: 'vertical', offset: 16, margin: 8}"},
     },
     "title": {
         "anchor": "start",
