@@ -56,10 +56,13 @@ def parts_of(result: Result) -> dict[str, Any]:
 
 def figures_by_part(result: Result) -> dict[str, dict[str, Figure]]:
     """By part, with the design last, and then by full name. A task shows its main figure only."""
-    drawn = {}
-    for name, part in sorted(parts_of(result).items(), key=lambda item: item[0] == "design"):
+    parts, drawn = parts_of(result), {}
+    usual = {
+        key for own in map(section_of, parts.values()) for key in own.figures.keys() - own.alone
+    }
+    for name, part in sorted(parts.items(), key=lambda item: item[0] == "design"):
         section = section_of(part)
-        wanted = [key for key in section.figures if part is result or key not in section.alone]
+        wanted = [key for key in section.figures if key not in usual or key not in section.alone]
         drawn[name] = {
             f"{name}_{key}": figure
             for key in wanted[: 1 if name.startswith(f"{TASK}_") else None]

@@ -31,7 +31,7 @@ class Section:
     figures
         What draws each, the main one first. It returns None where there is nothing to show.
     alone
-        The figures that an analysis leaves out, as another of its parts has their like.
+        The figures that an analysis leaves out where another of its parts has one of that name.
     """
 
     result: type[Result]

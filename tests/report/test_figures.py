@@ -20,7 +20,13 @@ TWO_CLASSES = {
     *("forest_null", "forest_importance", "forest_p_values", "forest_margin_curve", "ions_groups"),
     *("panel_frequencies", "panel_features", "panel_roc", "panel_volcano", "panel_scatter"),
     *("panel_pca", "panel_heatmap", "minimal_panel_sizes", "minimal_panel_roc", "design_balance"),
-    *("forest_null_accuracy", "panel_calibration", "panel_values", "benchmark_roc"),
+    *(
+        "forest_null_accuracy",
+        "panel_calibration",
+        "panel_values",
+        "benchmark_roc",
+        "design_missingness",
+    ),
 }
 
 
@@ -44,6 +50,11 @@ def test_every_figure_is_valid_vega_lite_with_a_caption(signal, awkward):
     }
     for chart in (many | two).values():
         assert chart.to_dict(validate=True)["description"]
+
+
+def test_the_smallest_panel_shows_its_samples_unless_the_other_panel_does(signal):
+    assert "minimal_panel_values" not in figures_of(signal)
+    assert "minimal_panel_values" in figures_of(replace(signal, panel=None))
 
 
 def test_the_scores_figure_draws_the_nested_scores_and_the_range_of_noise(signal):

@@ -59,6 +59,5 @@ SECTIONS = (
             "batches": _batches,
             "missingness": _missingness,
         },
-        alone=("missingness",),
     ),
 )
