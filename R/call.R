@@ -15,7 +15,7 @@ mirror <- function(name, frame = rlang::caller_env()) {
   if (name == "run_app") {
     reticulate::py_require(requirements$app)
     if (Sys.getenv("RSTUDIO_PROGRAM_MODE") == "server") {
-      bridge(frame)$open_pages_with(reticulate::r_to_py(\(url) utils::browseURL(url), convert = TRUE))
+      bridge(frame)$open_pages_with(to_python(function(url) utils::browseURL(url)))
     }
   }
   if (name == "figures") {

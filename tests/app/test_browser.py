@@ -8,6 +8,7 @@ import subprocess
 import time
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,10 @@ import pytest
 from playwright.sync_api import expect
 
 import metabo_r
+from metabo_r.app import run_step
+from metabo_r.app.preview import Preview
 from metabo_r.app.uploads import Uploads
+from metabo_r.core.options import options_of
 from metabo_r.report.settings import Settings
 
 PHONE = 390
@@ -184,7 +188,7 @@ def test_settings_are_checked_first_kept_and_used_by_everything(
     user.enter(impute="median", log="False", protocol="published")
     user.enter(protocol="")
     user.go("3. Wrapper")
-    user.enter(repeats=0, max_size=1)
+    user.enter(repeats=0)
     user.go("4. Final classification")
     user.enter(splits=3, permutations=39, specificity=0.8)
     jobs = user.page.locator("#job_list a").count()
@@ -202,12 +206,23 @@ def test_settings_are_checked_first_kept_and_used_by_everything(
     user.press("Run everything")
     user.job("finished")
     settings = unpacked(user, tmp_path).panel.settings
-    assert (settings["max_size"], settings["repeats"], settings["specificity"]) == (1, 10, 0.8)
+    assert (settings["splits"], settings["repeats"], settings["specificity"]) == (3, 10, 0.8)
     assert (settings["preparation"]["impute"], settings["preparation"]["log"]) == ("median", False)
     for width in (PHONE, 850):
         user.page.set_viewport_size({"width": width, "height": 800})
         assert user.page.locator("#job h2").bounding_box()["height"] < 60
         assert user.page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_running_everything_drops_no_setting_of_the_panel_in_silence(study):
+    store = Mock(start=lambda plan, data: plan)
+    for name in run_step._PANEL:
+        found = Preview("study.csv", data=study)
+        outcome = run_step._launch(store, run_step._WORKFLOWS["all"], found, {name: "3"})
+        if name in options_of("analyze"):
+            assert outcome.options[name] == 3
+        else:
+            assert "applies to 'Find the panel' alone" in outcome
 
 
 def test_the_app_from_r_works_behind_a_proxy_and_validates(

@@ -5,7 +5,7 @@ test_that("NA of every type stays missing", {
   frame$smoker <- c(TRUE, FALSE, NA, rep(c(TRUE, TRUE, FALSE), length.out = 17))
   frame$site <- c("x", "y", "x", NA, rep(c("x", "y", "y", "x"), 4))
   frame$diet <- factor(frame$site, c("y", "x", "unused"))
-  expect_no_warning(data <- as_dataset(frame, "group"))
+  expect_no_warning(data <- as_dataset(frame, "group", measurements = "a:counts"))
   expect_equal(data$x$counts, frame$counts)
   expect_equal(data$x$a, frame$a)
   expect_equal(is.na(data$samples$smoker), is.na(frame$smoker))
