@@ -35,8 +35,9 @@ def serve():
     return served
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def address(tmp_path_factory):
+    """One process serves one app at a time."""
     with served(tmp_path_factory.mktemp("app")) as running:
         yield running
 
