@@ -31,6 +31,8 @@
 #'   annotations or names.
 #' @param test An independent data set, matched by feature name; or the name of a batch of `data`,
 #'   which is then kept out of everything else.
+#' @param correct Whether to correct drift and batches by the QC injections, where held-out ones
+#'   show that it helps. The published protocol never does.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
 #' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
 #'   from R's generator, so [set.seed()] holds.
@@ -46,7 +48,7 @@
 analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, engine = "fast",
                     splits = 8, trials = 50, trees = 1000, permutations = 2000, repeats = 1000,
                     specificity = 0.9, prevalence = NULL, polarity = NULL, test = NULL,
-                    preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
+                    correct = TRUE, preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
   mirror("analyze")
 }
 
@@ -175,10 +177,10 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
   mirror("benchmark_collection")
 }
 
-#' Compare the best single feature with the best of twelve tuned models
+#' Compare the best single feature with the best model, and score twelve tuned models
 #'
 #' @description
-#' Compare the best single feature with the best of twelve tuned models.
+#' Compare the best single feature with the best model, and score twelve tuned models.
 #'
 #' @param data A data set with two classes.
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
@@ -208,15 +210,19 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' * `verdict`: `"multivariate"`, `"univariate"`, `"equivalent"`, `"inconclusive"` or `"none"`.
 #' * `p_value`: Of the permutation test for any signal.
 #' * `univariate_score`, `univariate_interval`: Of the best single feature, chosen in training.
-#' * `multivariate_score`, `multivariate_interval`: Of the best model, tuned and chosen in training.
+#' * `multivariate_score`, `multivariate_interval`: Of the best model, fitted and chosen in
+#'   training: see `model`.
 #' * `difference`, `difference_interval`: Multivariate minus univariate.
+#' * `gain`, `gain_interval`: The same in AUC, which is steadier, over repeated folds. It decides
+#'   the verdict. Each limit holds with about 90% confidence, and the upper one is the most that a
+#'   model could add. NULL without a signal.
 #' * `metrics`, `roc`: Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
 #' * `models`: Best first: `model`, `score`, `low`, `high`, `inner_score` (within training, and
 #'   optimistic) and `times_chosen`. The top score is the best of many, so it overstates.
 #' * `features`: As in [screen_features()].
 #' * `noise_range`: Where the top score in `features` falls in 95% of label shuffles.
-#' * `splits`: Per `split`: the chosen `feature`, and the chosen `model` with its `settings`.
-#' * `held_out`: Per `sample`: its `class`, and the `prediction` and `probability` of the champion
+#' * `splits`: Per `split`: the chosen `feature`, and the best tuned `model` with its `settings`.
+#' * `held_out`: Per `sample`: its `class`, and the `prediction` and `probability` of the best model
 #'   that did not train on it.
 #' * `batches`: Per `batch`: `samples`, both scores with that batch left out of all training, or the
 #'   `reason` why it cannot be scored.
@@ -227,9 +233,16 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #'   `trees` in a tuned forest that use them all, and that number as a `share`.
 #' * `rules`, `rules_text`: The Set Covering Machine tuned on all samples, as a table and in words.
 #' * `deletion`: The `score` (`low` to `high`) after the top features are `removed`.
-#' * `champion`: The model that does best within the training parts.
-#' * `predictor`: The champion tuned on all samples, for [predict][predict.metabor_result] and
+#' * `champion`: Of the tuned `models`, the one that does best within the training parts.
+#' * `model`, `predictor`: The best model: `"blend"`, or the champion where that is clearly better.
+#'   And that model fitted to all samples, for [predict][predict.metabor_result] and
 #'   [validate_panel()].
+#' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
+#'   which is the higher in the last class, `denominator`, `correlation` and `p_value`.
+#' * `adjusted_for`: The covariates, and the injection order if it follows the classes, that scores
+#'   allow for.
+#' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
+#'   to `adjusted_for`; else NULL.
 #' @export
 benchmark_models <- function(data, models = NULL, engine = "fast", protocol = "nested", splits = 8,
                              trials = 50, permutations = 499, specificity = 0.9, prevalence = NULL,
@@ -355,23 +368,30 @@ figures <- function(result) {
 #' * `accuracy`, `accuracy_p_value`: Out-of-bag accuracy, and its permutation p-value.
 #' * `margin`, `p_value`: The mean out-of-bag vote share of the true class minus the largest other
 #'   share, and its permutation p-value.
+#' * `signal_p_value`: Of the test for any signal that all workflows share. It decides the grade.
 #' * `test_accuracy`, `test_margin`: The same on the independent test set; NULL without one.
 #' * `null_quantiles`: `quantile` (0.9, 0.95, 0.99), `accuracy` and `margin` on shuffled labels.
 #' * `null`: `accuracy` and `margin` of every shuffle.
 #' * `features`: Most important first: `feature`, `importance` (the unscaled fall in accuracy),
-#'   `p_value` (against its own null), `q_value`, `significant` and `rank`. A feature that
-#'   preparation drops has no figures, and the reason in `dropped`.
+#'   `p_value` (against its own null), `q_value` (which decides), `significant` and `rank`. A
+#'   feature that preparation drops has no figures, and the reason in `dropped`.
 #' * `curve`: `accuracy` and `margin` with only the `features` (a count) admitted at each `p_value`.
 #'   By default they are admitted in training folds and scored on the others.
 #' * `samples`: Per `sample`: its `class`, out-of-bag `prediction` and `margin`.
 #' * `batches`: Per `batch`: `samples`, `accuracy` and `margin` with that batch left out, or the
 #'   `reason` why it cannot be scored.
 #' * `covariates`: How well the covariates predict alone and with the forest's votes.
-#' * `grade`, `grade_text`: `"no difference"`, `"weak"`, `"diffuse"` or `"interpretable"`, and the
-#'   sentence that gives its grounds.
+#' * `grade`, `grade_text`: `"no difference"`, `"weak"`, `"clear"`, `"diffuse"` or
+#'   `"interpretable"`, and the sentence that gives its grounds.
 #' * `ions`, `grouped_share`: The ion groups among the top 40 signals, as [group_ions()] gives them,
 #'   and the share of the top 30 that are in one.
 #' * `profile`: What [group_ions()] needs to know of the top signals.
+#' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
+#'   which is the higher in the last class, `denominator`, `correlation` and `p_value`.
+#' * `adjusted_for`: The covariates, and the injection order if it follows the classes, that scores
+#'   allow for.
+#' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
+#'   to `adjusted_for`; else NULL.
 #' @export
 forest_significance <- function(data, protocol = "nested", trees = 1000, permutations = 2000,
                                 test = NULL, polarity = NULL, preparation = NULL, seed = NULL,
@@ -627,6 +647,12 @@ methods_text <- function(result) {
 #' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
 #' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
 #'   a panel.
+#' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
+#'   which is the higher in the last class, `denominator`, `correlation` and `p_value`.
+#' * `adjusted_for`: The covariates, and the injection order if it follows the classes, that scores
+#'   allow for.
+#' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
+#'   to `adjusted_for`; else NULL.
 #' @export
 minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, engine = "fast",
                           splits = 8, trials = 50, permutations = 499, alpha = 0.05,
@@ -650,6 +676,25 @@ minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, 
 #'   two classes, of the one predicted. It takes the classes as equally common.
 #' @name predict.metabor_result
 NULL
+
+#' The table after filtering, normalising and filling, to look at or to take to another tool
+#'
+#' @description
+#' The steps are learned from all samples here. To score a model, give [analyze()] the data set
+#' itself, so that it learns them from the training samples alone.
+#'
+#' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
+#' @param preparation The settings of [Preparation][preparation] that are to differ from the
+#'   defaults, as a named list.
+#' @param correct First correct drift and batch effects if QC injections show that it helps, as
+#'   [analyze()] does.
+#' @param scaled Also take logs and scale. Otherwise the values keep their units.
+#' @returns Samples by the features that were kept, in the order of `data`. Write it with `to_csv`
+#'   in Python or `write.csv` in R.
+#' @export
+prepare_dataset <- function(data, preparation = NULL, correct = TRUE, scaled = TRUE) {
+  mirror("prepare_dataset")
+}
 
 #' Read a feature table, an instrument software's export or a repository's study
 #'
@@ -877,6 +922,12 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
 #' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
 #'   a panel.
+#' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
+#'   which is the higher in the last class, `denominator`, `correlation` and `p_value`.
+#' * `adjusted_for`: The covariates, and the injection order if it follows the classes, that scores
+#'   allow for.
+#' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
+#'   to `adjusted_for`; else NULL.
 #' @export
 select_panel <- function(data, protocol = "nested", repeats = 1000, cutoff = NULL,
                          max_candidates = 100, folds = 5, max_size = 9, criterion = NULL,
@@ -1097,6 +1148,9 @@ NULL
 #' * `settings`: The options that the analysis ran with.
 #' * `seed`: Give it again to repeat the result; NULL where nothing was drawn at random.
 #' * `notes`: What the analysis noticed or changed, in sentences.
+#' * `cautions`: What in the design could mislead, and is not allowed for, in sentences.
+#' * `inseparable`: Where the outcome cannot be told apart from the design: why, and what would
+#'   settle it.
 #' * `steps`: The record of what ran, in sentences, from which [methods_text()] is written.
 #' * `version`: The version of metabo_r that made the result.
 #' @name metabor_result

@@ -19,6 +19,7 @@ analyze(
   prevalence = NULL,
   polarity = NULL,
   test = NULL,
+  correct = TRUE,
   preparation = NULL,
   seed = NULL,
   jobs = NULL,
@@ -61,6 +62,9 @@ annotations or names.}
 
 \item{test}{An independent data set, matched by feature name; or the name of a batch of \code{data},
 which is then kept out of everything else.}
+
+\item{correct}{Whether to correct drift and batches by the QC injections, where held-out ones
+show that it helps. The published protocol never does.}
 
 \item{preparation}{A \link[=preparation]{Preparation}, or a named list of its fields.}
 

@@ -2,7 +2,7 @@
 % Please edit documentation in R/api.R, R/help.R
 \name{benchmark_models}
 \alias{benchmark_models}
-\title{Compare the best single feature with the best of twelve tuned models}
+\title{Compare the best single feature with the best model, and score twelve tuned models}
 \usage{
 benchmark_models(
   data,
@@ -62,15 +62,19 @@ that the class lists.
 \item \code{verdict}: \code{"multivariate"}, \code{"univariate"}, \code{"equivalent"}, \code{"inconclusive"} or \code{"none"}.
 \item \code{p_value}: Of the permutation test for any signal.
 \item \code{univariate_score}, \code{univariate_interval}: Of the best single feature, chosen in training.
-\item \code{multivariate_score}, \code{multivariate_interval}: Of the best model, tuned and chosen in training.
+\item \code{multivariate_score}, \code{multivariate_interval}: Of the best model, fitted and chosen in
+training: see \code{model}.
 \item \code{difference}, \code{difference_interval}: Multivariate minus univariate.
+\item \code{gain}, \code{gain_interval}: The same in AUC, which is steadier, over repeated folds. It decides
+the verdict. Each limit holds with about 90\% confidence, and the upper one is the most that a
+model could add. NULL without a signal.
 \item \code{metrics}, \code{roc}: Of the best model, as in \code{Panel}: its AUC among others, and its ROC curve.
 \item \code{models}: Best first: \code{model}, \code{score}, \code{low}, \code{high}, \code{inner_score} (within training, and
 optimistic) and \code{times_chosen}. The top score is the best of many, so it overstates.
 \item \code{features}: As in \code{\link[=screen_features]{screen_features()}}.
 \item \code{noise_range}: Where the top score in \code{features} falls in 95\% of label shuffles.
-\item \code{splits}: Per \code{split}: the chosen \code{feature}, and the chosen \code{model} with its \code{settings}.
-\item \code{held_out}: Per \code{sample}: its \code{class}, and the \code{prediction} and \code{probability} of the champion
+\item \code{splits}: Per \code{split}: the chosen \code{feature}, and the best tuned \code{model} with its \code{settings}.
+\item \code{held_out}: Per \code{sample}: its \code{class}, and the \code{prediction} and \code{probability} of the best model
 that did not train on it.
 \item \code{batches}: Per \code{batch}: \code{samples}, both scores with that batch left out of all training, or the
 \code{reason} why it cannot be scored.
@@ -81,13 +85,20 @@ that did not train on it.
 \code{trees} in a tuned forest that use them all, and that number as a \code{share}.
 \item \code{rules}, \code{rules_text}: The Set Covering Machine tuned on all samples, as a table and in words.
 \item \code{deletion}: The \code{score} (\code{low} to \code{high}) after the top features are \code{removed}.
-\item \code{champion}: The model that does best within the training parts.
-\item \code{predictor}: The champion tuned on all samples, for \link[=predict.metabor_result]{predict} and
+\item \code{champion}: Of the tuned \code{models}, the one that does best within the training parts.
+\item \code{model}, \code{predictor}: The best model: \code{"blend"}, or the champion where that is clearly better.
+And that model fitted to all samples, for \link[=predict.metabor_result]{predict} and
 \code{\link[=validate_panel]{validate_panel()}}.
+\item \code{ratios}: Pairs of correlated features whose ratio says more than either does: the \code{numerator},
+which is the higher in the last class, \code{denominator}, \code{correlation} and \code{p_value}.
+\item \code{adjusted_for}: The covariates, and the injection order if it follows the classes, that scores
+allow for.
+\item \code{unadjusted_p_value}, \code{unadjusted_score}: The test for a signal, and the score, with no regard
+to \code{adjusted_for}; else NULL.
 }
 }
 \description{
-Compare the best single feature with the best of twelve tuned models.
+Compare the best single feature with the best model, and score twelve tuned models.
 }
 \section{Your own models}{
 

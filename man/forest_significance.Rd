@@ -50,23 +50,30 @@ A \link[=metabor_result]{result}. \code{accuracy}, \code{margin}, \code{p_value}
 \item \code{accuracy}, \code{accuracy_p_value}: Out-of-bag accuracy, and its permutation p-value.
 \item \code{margin}, \code{p_value}: The mean out-of-bag vote share of the true class minus the largest other
 share, and its permutation p-value.
+\item \code{signal_p_value}: Of the test for any signal that all workflows share. It decides the grade.
 \item \code{test_accuracy}, \code{test_margin}: The same on the independent test set; NULL without one.
 \item \code{null_quantiles}: \code{quantile} (0.9, 0.95, 0.99), \code{accuracy} and \code{margin} on shuffled labels.
 \item \code{null}: \code{accuracy} and \code{margin} of every shuffle.
 \item \code{features}: Most important first: \code{feature}, \code{importance} (the unscaled fall in accuracy),
-\code{p_value} (against its own null), \code{q_value}, \code{significant} and \code{rank}. A feature that
-preparation drops has no figures, and the reason in \code{dropped}.
+\code{p_value} (against its own null), \code{q_value} (which decides), \code{significant} and \code{rank}. A
+feature that preparation drops has no figures, and the reason in \code{dropped}.
 \item \code{curve}: \code{accuracy} and \code{margin} with only the \code{features} (a count) admitted at each \code{p_value}.
 By default they are admitted in training folds and scored on the others.
 \item \code{samples}: Per \code{sample}: its \code{class}, out-of-bag \code{prediction} and \code{margin}.
 \item \code{batches}: Per \code{batch}: \code{samples}, \code{accuracy} and \code{margin} with that batch left out, or the
 \code{reason} why it cannot be scored.
 \item \code{covariates}: How well the covariates predict alone and with the forest's votes.
-\item \code{grade}, \code{grade_text}: \code{"no difference"}, \code{"weak"}, \code{"diffuse"} or \code{"interpretable"}, and the
-sentence that gives its grounds.
+\item \code{grade}, \code{grade_text}: \code{"no difference"}, \code{"weak"}, \code{"clear"}, \code{"diffuse"} or
+\code{"interpretable"}, and the sentence that gives its grounds.
 \item \code{ions}, \code{grouped_share}: The ion groups among the top 40 signals, as \code{\link[=group_ions]{group_ions()}} gives them,
 and the share of the top 30 that are in one.
 \item \code{profile}: What \code{\link[=group_ions]{group_ions()}} needs to know of the top signals.
+\item \code{ratios}: Pairs of correlated features whose ratio says more than either does: the \code{numerator},
+which is the higher in the last class, \code{denominator}, \code{correlation} and \code{p_value}.
+\item \code{adjusted_for}: The covariates, and the injection order if it follows the classes, that scores
+allow for.
+\item \code{unadjusted_p_value}, \code{unadjusted_score}: The test for a signal, and the score, with no regard
+to \code{adjusted_for}; else NULL.
 }
 }
 \description{

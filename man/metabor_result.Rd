@@ -41,6 +41,9 @@ what lets R copy them and \code{\link[=save_result]{save_result()}} store them.
 \item \code{settings}: The options that the analysis ran with.
 \item \code{seed}: Give it again to repeat the result; NULL where nothing was drawn at random.
 \item \code{notes}: What the analysis noticed or changed, in sentences.
+\item \code{cautions}: What in the design could mislead, and is not allowed for, in sentences.
+\item \code{inseparable}: Where the outcome cannot be told apart from the design: why, and what would
+settle it.
 \item \code{steps}: The record of what ran, in sentences, from which \code{\link[=methods_text]{methods_text()}} is written.
 \item \code{version}: The version of metabo_r that made the result.
 }

@@ -101,6 +101,12 @@ sample.
 \item \code{values}: The members' prepared values: \code{sample}, \code{class}, \code{feature}, \code{value}.
 \item \code{predictor}: What \link[=predict.metabor_result]{predict} and \code{\link[=validate_panel]{validate_panel()}} apply; NULL without
 a panel.
+\item \code{ratios}: Pairs of correlated features whose ratio says more than either does: the \code{numerator},
+which is the higher in the last class, \code{denominator}, \code{correlation} and \code{p_value}.
+\item \code{adjusted_for}: The covariates, and the injection order if it follows the classes, that scores
+allow for.
+\item \code{unadjusted_p_value}, \code{unadjusted_score}: The test for a signal, and the score, with no regard
+to \code{adjusted_for}; else NULL.
 }
 }
 \description{
