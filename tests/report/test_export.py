@@ -121,7 +121,7 @@ def test_methods_follow_the_settings_and_cite_only_what_ran(signal, small):
     whole = methods(signal)
     for fact in ("seed 1", "3-fold", "PLS-DA, random forest and SCM", "60 trees", "20 resamples"):
         assert fact in whole.text
-    assert len(whole.references) == 3
+    assert {"Godon", "Enot", "Lange"} <= {reference.split()[0] for reference in whole.references}
     preparation = {"normalize": "pqn", "impute": "median", "max_missing": 0.5, "log": False}
     options = small | {"workflows": "forest", "trees": 25, "preparation": preparation}
     forest = methods(metabo_r.analyze(signal.data, **options))

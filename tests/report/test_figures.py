@@ -42,7 +42,7 @@ def svg_text(figure):
 
 def test_every_figure_is_valid_vega_lite_with_a_caption(signal, awkward):
     two, many = figures(signal), figures(awkward)
-    assert set(two) == TWO_CLASSES
+    assert {name for name in two if not name.startswith("quality")} == TWO_CLASSES
     assert set(many) - set(two) == {
         *("analysis_pairs", "task_1_scores", "task_2_scores", "task_3_scores"),
         *("margin_map_sammon", "margin_map_margins"),

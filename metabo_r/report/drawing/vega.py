@@ -154,7 +154,7 @@ def _shaded(shade: Spec) -> Spec:
     (low, high), colours = shade["limits"], list(shade["colours"])
     stops = [low + (high - low) * k / (len(colours) - 1) for k in range(len(colours))]
     scale = {"domain": stops, "range": colours, "clamp": True, "interpolate": "rgb"}
-    legend = {"title": shade["title"], "gradientLength": 110, "values": stops, "format": "~g"}
+    legend = {"title": shade["title"], "gradientLength": 110, "values": stops, "format": ",.3~r"}
     shown = legend if shade["title"] else None
     return {"field": "shade", "type": "quantitative", "scale": scale, "legend": shown}
 
