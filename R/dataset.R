@@ -85,10 +85,11 @@ as.data.frame.metabor_dataset <- function(x, ...) {
 # The metadata, with the classes and the design under the names of the columns that they came from.
 sample_table <- function(data) {
   table <- data$samples
+  outcome <- if (length(data$classes) > 0) "class" else "outcome"
   table[names(data$covariates)] <- as.list(data$covariates)
   for (field in c("y", "subject", "batch", "order")) {
     if (!is.null(values <- unname(data[[field]]))) {
-      name <- attr(data, "metabor")$items[[field]]$name %||% sub("^y$", "class", field)
+      name <- attr(data, "metabor")$items[[field]]$name %||% sub("^y$", outcome, field)
       classes <- field == "y" && length(data$classes) > 0
       table[[name]] <- if (classes) factor(values, data$classes) else values
     }

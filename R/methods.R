@@ -36,7 +36,7 @@ format.metabor_dataset <- function(x, ...) {
     return(NextMethod())
   }
   size <- sprintf("Dataset, edited in R: %d samples by %d features", NROW(x$x), NCOL(x$x))
-  sizes <- table(x$y)
+  sizes <- table(if (length(x$classes) > 0) x$y)
   c(size, sprintf("Class %s: %d", names(sizes), sizes))
 }
 

@@ -13,7 +13,7 @@ predict.metabor_result <- function(object, newdata, type = "table", ...) {
   if (missing(newdata) || !rlang::is_named2(list(...))) {
     abort_input("Give {.arg newdata}, the samples to classify, and any options by name.", call)
   }
-  check_choice("type", type, c("table", "prob", "class"))
+  check_choice("type", type, c("table", if (length(object$classes) > 0) c("prob", "class")))
   table <- call_core("predict", list(result = object, newdata = newdata, ...), call)
   switch(type,
     table = table,
@@ -48,7 +48,7 @@ generics::augment
 #'   each predicted by models that did not see it, and with a row for each round of that.
 #' @param ... Options of [predict()][predict.metabor_result].
 #' @returns A tibble of the samples with `.pred_class`, and with the probability of each class as
-#'   `.pred_` and its name.
+#'   `.pred_` and its name. For a numeric outcome it has `.pred`.
 #' @examplesIf reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' augment(select_panel(simulate_dataset(features = 50, seed = 1), repeats = 50, seed = 1))
 #' @export
@@ -64,6 +64,10 @@ augment.metabor_result <- function(x, newdata = NULL, ...) {
     if (nrow(given) == nrow(samples)) {
       samples[names(given)] <- given
     }
+  }
+  if (length(x$classes) == 0) {
+    samples$.pred <- table$prediction
+    return(samples)
   }
   columns <- c(
     list(class = factor(table$prediction, x$classes)), class_probabilities(table, x$classes)

@@ -173,11 +173,15 @@ def _consistent(data: Dataset) -> Dataset:
     if np.isinf(data.x.to_numpy()).any():
         raise ValueError("x has infinite values")
     per_sample = {
-        name: _per_sample(name, value, ids)
+        name: _per_sample(name, value, ids, name == "order" or (name == "y" and not data.classes))
         for name in ("x", "y", "subject", "batch", "order", "covariates")
         if (value := getattr(data, name)) is not None
     }
-    if "y" in per_sample and (strangers := set(per_sample["y"]) - set(data.classes)):
+    if (
+        data.classes
+        and "y" in per_sample
+        and (strangers := set(per_sample["y"]) - set(data.classes))
+    ):
         raise ValueError(f"y has labels that are not in classes: {listing(sorted(strangers))}")
     if not (names.equals(data.features.index) and names.equals(data.controls.columns)):
         features = data.features.reindex(names).assign(feature=names)
@@ -185,16 +189,18 @@ def _consistent(data: Dataset) -> Dataset:
     return replace(data, **per_sample)
 
 
-def _per_sample(name: str, value: Any, ids: pd.Index) -> pd.DataFrame | pd.Series:
+def _per_sample(name: str, value: Any, ids: pd.Index, numeric: bool) -> pd.DataFrame | pd.Series:
     if name not in ("x", "covariates"):
-        value = pd.Series(value, dtype=float if name == "order" else None)
+        value = pd.Series(value, dtype=float if numeric else None)
     elif not isinstance(value, pd.DataFrame):
         raise ValueError(f"{name} must be a table")
     if len(value) != len(ids):
         raise ValueError(f"{name} has {len(value):,} samples where samples has {len(ids):,}")
     if not (isinstance(value.index, pd.RangeIndex) or value.index.equals(ids)):
         raise ValueError(f"{name} and samples no longer list the same ids in the same order")
-    if name in ("y", "subject", "batch"):
+    if name == "y" and numeric and value.isna().any():
+        raise ValueError("y has missing values")
+    if name in ("y", "subject", "batch") and not numeric:
         value = pd.Series(texts(value), name=value.name)
         if (value == "").any():
             raise ValueError(f"{name} has missing values")

@@ -19,7 +19,8 @@ _WORDS = {"True": "Yes", "False": "No"}
 # An option that is not here goes by its name.
 _TITLES = {
     "assay": "Measurements to use",
-    "target": "Column with the classes",
+    "target": "Column with the classes or outcome",
+    "outcome": "Kind of outcome",
     "classes": "Compare only these classes",
     "positive": "Case class",
     "subject": "Column of persons or animals",

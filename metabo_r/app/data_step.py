@@ -50,7 +50,9 @@ def _summary(found: Preview, data: Dataset) -> TagList:
     described, aside = repr(data).splitlines(), set_aside(data)
     corner = data.x.iloc[:4, :5]
     if data.y is not None:
-        corner = pd.concat([data.y.head(4).rename("class"), corner], axis=1)
+        corner = pd.concat(
+            [data.y.head(4).rename("class" if data.classes else "outcome"), corner], axis=1
+        )
     return TagList(
         tags.div(
             *(tags.p(line) for line in described if not line.startswith("Note: ")), class_="answer"

@@ -77,7 +77,7 @@ def _score(result: Result, read: Preview, files: dict[str, Upload]) -> _Scored:
 def _view(scored: _Scored, predictions: pd.DataFrame, positive: str | None) -> TagList:
     checked, data = scored.validation, scored.read.data
     findings = (
-        checked.findings() if checked else [f"Classified {counted(len(predictions), 'sample')}."]
+        checked.findings() if checked else [f"Predicted {counted(len(predictions), 'sample')}."]
     )
     return TagList(
         tags.div(*map(tags.p, findings), class_="answer"),
@@ -91,8 +91,9 @@ def _view(scored: _Scored, predictions: pd.DataFrame, positive: str | None) -> T
         checked and table(checked.metrics.replace({"metric": {"_": " "}}, regex=True).round(3)),
         *(image(*figure) for figure in scored.figures),
         hint(
-            f"The probability is that of {positive or 'the predicted class'}. Up to {_MOST_ROWS} "
-            "samples are shown here."
+            f"The probability is that of {positive or 'the predicted class'}. "
+            * ("probability" in predictions)
+            + f"Up to {_MOST_ROWS} samples are shown here."
         ),
         table(predictions.head(_MOST_ROWS).round(3)),
     )

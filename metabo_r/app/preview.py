@@ -74,7 +74,8 @@ def preview(files: dict[str, Upload], choices: dict[str, Any], training: bool = 
         if training:
             design = metabo_r.check_design(data)
             found.warnings = design.warnings
-            found.balance = render(figures_of(design)["design_balance"], ".svg")
+            if balance := figures_of(design).get("design_balance"):
+                found.balance = render(balance, ".svg")
             # What no later setting can mend, such as too small a class, is refused here.
             open_study(data, preparation={"max_missing": 1})
     except Exception as error:

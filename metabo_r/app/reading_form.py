@@ -12,7 +12,7 @@ from metabo_r.app.uploads import LIMIT, Upload, Uploads
 from metabo_r.app.widgets import FileSlot, file_field, hint, in_background, problem
 from metabo_r.core.options import options_of
 
-_FIRST = ("assay", "target", "classes", "positive", "subject", "batch")
+_FIRST = ("assay", "target", "outcome", "classes", "positive", "subject", "batch")
 _SEVERAL = ("assay", "classes", "covariates", "exclude")
 _WORTH_CHOOSING = {"assay": 2, "positive": 2, "classes": 3}  # among at least so many
 _DESIGN = ("subject", "batch", "order")
@@ -107,7 +107,11 @@ class ReadingForm:
             choices[name] = others if remove or not value else (*others, value)
         else:
             choices[name] = "" if remove else parsed(options_of("read_dataset")[name], value)
-        outdated = {"target": ("classes", "positive"), "classes": ("positive",)}.get(name, ())
+        outdated = {
+            "target": ("outcome", "classes", "positive"),
+            "outcome": ("classes", "positive"),
+            "classes": ("positive",),
+        }.get(name, ())
         self.choices.set(
             {n: v for n, v in choices.items() if v not in ("", ()) and n not in outdated}
         )
@@ -129,8 +133,12 @@ class ReadingForm:
         offers = {own: own for own in known} | _FIXED.get(name, {})
         if name in _DESIGN:
             offers = {OFF: "Use none"} | offers
-        empty = "Find it for me" if name in (*_FIXED, *_DESIGN, "target", "positive") else ""
+        empty = (
+            "Find it for me" if name in (*_FIXED, *_DESIGN, "target", "positive", "outcome") else ""
+        )
         used = getattr(found.data, "y" if name == "target" else name, None)
+        if name == "outcome" and found.data and found.data.y is not None:
+            used = "classes" if found.data.classes else "numeric"
         if name in _SEVERAL:
             offers, empty = {own: own for own in offers if own not in value}, "Add one"
         elif asking:

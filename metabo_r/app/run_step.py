@@ -9,7 +9,7 @@ from htmltools import Tag, TagChild, tags
 from shiny import Inputs, reactive, render, ui
 from shiny.types import NavSetArg
 
-from metabo_r.app.controls import control, default_text, has_control, parsed, ticks, title_of
+from metabo_r.app.controls import control, default_text, has_control, parsed, ticks
 from metabo_r.app.job_list import JobList
 from metabo_r.app.jobs import Job, Jobs, message_of
 from metabo_r.app.preview import Preview
@@ -45,7 +45,7 @@ class _Workflow:
 
 
 _WORKFLOWS = {
-    "all": _Workflow("Full analysis", "analyze", (*_ANALYSIS, *_PANEL)),
+    "all": _Workflow("Full analysis", "analyze", _ANALYSIS),
     "panel": _Workflow("Panel search", "select_panel", _PANEL),
     "benchmark": _Workflow("Benchmark", "analyze", ("splits", "trials", "models"), ("benchmark",)),
     "forest": _Workflow("Random forest", "analyze", ("trees", "permutations"), ("forest", "ions")),
@@ -169,11 +169,8 @@ def run_page() -> Tag:
 
 
 def _entered(settings: dict[str, Any], function: str, names: Iterable[str]) -> dict[str, Any]:
-    options, given = options_of(function), [name for name in names if settings.get(name)]
-    if untaken := [name for name in given if name not in options]:
-        titles = listing(map(title_of, untaken))
-        raise InputError(f"{titles} applies to 'Find the panel' alone. Run that, or clear it.")
-    return {name: parsed(options[name], settings[name]) for name in given}
+    options = options_of(function)
+    return {name: parsed(options[name], settings[name]) for name in names if settings.get(name)}
 
 
 def _preparation(settings: dict[str, Any]) -> dict[str, Any]:
@@ -219,7 +216,8 @@ def run_server(
             found, data = _ready(current())
         except InputError as error:
             return tags.p(str(error), class_="question")
-        return hint(f"Comparing {listing(data.classes)} in {found.source}")
+        aim = f"Comparing {listing(data.classes)}" if data.classes else "Predicting a number"
+        return hint(f"{aim} in {found.source}")
 
     @render.ui
     def prepared() -> TagChild:

@@ -16,10 +16,10 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.report.drawing.figure import Figure
 from metabo_r.report.drawing.vega import specification
 from metabo_r.report.methods import methods
-from metabo_r.report.parts import TASK, parts_of, section_of
+from metabo_r.report.parts import TASK, has_no_answer, parts_of, section_of
 from metabo_r.report.tables import set_aside, titled_tables
 from metabo_r.stats.design_check import check_design
-from metabo_r.workflows.analysis.answer import answer, has_signal
+from metabo_r.workflows.analysis.answer import answer, has_signal, other_warnings
 from metabo_r.workflows.analysis.workflow import Analysis
 
 _MOST_ROWS = 200
@@ -53,12 +53,22 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
         about.append(f"seed {result.seed}")
     lead: dict[str, Any] = {"findings": result.findings(), "signal": True}
     if isinstance(result, Analysis):
-        lead = {"answer": answer(result), "signal": has_signal(result)}
-    sections = [_section(name, parts[name], own, whole) for name, own in charts.items()]
+        lead = {
+            "answer": answer(result),
+            "signal": has_signal(result),
+            "warnings": other_warnings(result),
+        }
+    sections = [
+        _section(name, parts[name], own, whole)
+        for name, own in charts.items()
+        if not has_no_answer(parts[name])
+    ]
     if data is not None:
         size = f"{counted(len(data.x), 'sample')} by {counted(data.x.shape[1], 'feature')}"
         about = [*filter(None, data.reading["source"].dropna().unique()), size, *about]
-        lead["warnings"] = (parts.get("design") or check_design(data)).warnings
+        if not isinstance(result, Analysis):
+            told = " ".join(result.findings())
+            lead["warnings"] = [text for text in check_design(data).warnings if text not in told]
         aside = [_table("Rows and columns set aside", own) for own in [set_aside(data)] if len(own)]
         said = [*data.set_aside(), *data.notes]
         notes = [note for note in notes if note not in said]
@@ -81,6 +91,7 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
 def _section(name: str, part: Result, charts: dict[str, Figure], within: bool) -> _Section:
     heading, tables = section_of(part).heading, titled_tables(part)
     findings = part.findings() if within and not isinstance(part, Analysis) else []
+    findings = [line for line in findings if line not in part.cautions]  # the answer has them
     if name.startswith(f"{TASK}_"):  # its own verdict does not allow for the other pairs
         heading, findings = part.comparison(), []
         tables = {key: tables[key] for key in ("features", "models")}

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from metabo_r.core.errors import InputError
 from metabo_r.core.results import Result
 from metabo_r.report import sections
-from metabo_r.report.drawing.figure import Figure
+from metabo_r.report.drawing.figure import Figure, message
 from metabo_r.report.section import Section
 from metabo_r.workflows.analysis.workflow import Analysis
 
@@ -40,6 +41,11 @@ def kind_of(result: Any) -> str:
     return section_of(result).name
 
 
+def has_no_answer(part: Result) -> bool:
+    """Whether its scores would only show the design."""
+    return bool(part.inseparable) and not section_of(part).descriptive
+
+
 def function_of(result: Result) -> str | None:
     """The function that repeats the result from one data set and its settings, if any can."""
     return section_of(result).function if getattr(result, "test_accuracy", None) is None else None
@@ -56,13 +62,19 @@ def parts_of(result: Result) -> dict[str, Any]:
 
 def figures_by_part(result: Result) -> dict[str, dict[str, Figure]]:
     """By part, with the design last, and then by full name. A task shows its main figure only."""
-    parts, drawn = parts_of(result), {}
+    parts = parts_of(result)
+    drawn: dict[str, dict[str, Figure]] = {}
     usual = {
         key for own in map(section_of, parts.values()) for key in own.figures.keys() - own.alone
     }
     for name, part in sorted(parts.items(), key=lambda item: item[0] == "design"):
         section = section_of(part)
         wanted = [key for key in section.figures if key not in usual or key not in section.alone]
+        if has_no_answer(part):
+            stand_in = replace(message("No answer", ""), subtitle=str(part.inseparable))
+            alone = part is result and len(parts) == 1
+            drawn[name] = {f"{name}_{key}": stand_in for key in wanted[:alone]}
+            continue
         drawn[name] = {
             f"{name}_{key}": figure
             for key in wanted[: 1 if name.startswith(f"{TASK}_") else None]

@@ -30,6 +30,8 @@ class Section:
         The tables that go into the export's workbook.
     figures
         What draws each, the main one first. It returns None where there is nothing to show.
+    descriptive
+        Whether it describes the data, and so holds even where the design allows no answer.
     alone
         The figures that an analysis leaves out where another of its parts has one of that name.
     """
@@ -43,4 +45,5 @@ class Section:
     main: str = ""
     paper: tuple[str, ...] = ()
     figures: Mapping[str, Callable[[Any], Figure | None]] = field(default_factory=dict)
+    descriptive: bool = False
     alone: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
 from metabo_r.models.names import model_name
 from metabo_r.report.drawing.labels import printable
-from metabo_r.report.parts import TASK, parts_of, section_of
+from metabo_r.report.parts import TASK, has_no_answer, parts_of, section_of
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -27,7 +27,7 @@ _SHEET_ROWS = 5000  # a workbook is slow to write and to open beyond this
 def titled_tables(part: Result) -> dict[str, tuple[str, pd.DataFrame]]:
     """The tables that people read, by field: none that is empty, and models by their names."""
     tables = {}
-    for key, title in section_of(part).tables.items():
+    for key, title in () if has_no_answer(part) else section_of(part).tables.items():
         table = getattr(part, key, None)
         if (
             isinstance(table, pd.DataFrame)

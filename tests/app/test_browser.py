@@ -19,7 +19,6 @@ import metabo_r
 from metabo_r.app import run_step
 from metabo_r.app.preview import Preview
 from metabo_r.app.uploads import Uploads
-from metabo_r.core.options import options_of
 from metabo_r.report.settings import Settings
 
 PHONE = 390
@@ -188,7 +187,7 @@ def test_settings_are_checked_first_kept_and_used_by_everything(
     user.enter(impute="median", log="False", protocol="published")
     user.enter(protocol="")
     user.go("3. Wrapper")
-    user.enter(repeats=0)
+    user.enter(repeats=0, max_size=1)
     user.go("4. Final classification")
     user.enter(splits=3, permutations=39, specificity=0.8)
     jobs = user.page.locator("#job_list a").count()
@@ -206,7 +205,7 @@ def test_settings_are_checked_first_kept_and_used_by_everything(
     user.press("Run everything")
     user.job("finished")
     settings = unpacked(user, tmp_path).panel.settings
-    assert (settings["splits"], settings["repeats"], settings["specificity"]) == (3, 10, 0.8)
+    assert (settings["max_size"], settings["repeats"], settings["specificity"]) == (1, 10, 0.8)
     assert (settings["preparation"]["impute"], settings["preparation"]["log"]) == ("median", False)
     for width in (PHONE, 850):
         user.page.set_viewport_size({"width": width, "height": 800})
@@ -215,14 +214,10 @@ def test_settings_are_checked_first_kept_and_used_by_everything(
 
 
 def test_running_everything_drops_no_setting_of_the_panel_in_silence(study):
-    store = Mock(start=lambda plan, data: plan)
-    for name in run_step._PANEL:
-        found = Preview("study.csv", data=study)
-        outcome = run_step._launch(store, run_step._WORKFLOWS["all"], found, {name: "3"})
-        if name in options_of("analyze"):
-            assert outcome.options[name] == 3
-        else:
-            assert "applies to 'Find the panel' alone" in outcome
+    store, found = Mock(start=lambda plan, data: plan), Preview("study.csv", data=study)
+    settings = dict.fromkeys(run_step._PANEL, "3")
+    job = run_step._launch(store, run_step._WORKFLOWS["all"], found, settings)
+    assert job.options == dict.fromkeys(settings, 3) | {"preparation": {}}
 
 
 def test_the_app_from_r_works_behind_a_proxy_and_validates(

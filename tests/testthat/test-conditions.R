@@ -6,7 +6,6 @@ test_that("bad input gives one message that names the cause and the user's call"
     "{missing}.csv" = quote(read_dataset("{missing}.csv")),
     "'{grp}'" = quote(as_dataset(frame, "{grp}")),
     "'case'" = quote(forest_significance(lonely)),
-    "continuous" = quote(as_dataset(frame[-1], frame$a)),
     "{oops}" = quote(as_dataset(with_text, "group")),
     "trees must be a whole number" = quote(forest_significance(made$data, trees = NA)),
     "`data` is absent" = quote(benchmark_models()),

@@ -9,19 +9,47 @@ import pandas as pd
 
 from metabo_r.report.drawing import figure as f
 from metabo_r.report.drawing.figure import Axis, Figure, Layer, Look, layer
+from metabo_r.report.drawing.labels import short
 
 NO_EVIDENCE = "There is no evidence of a difference, so this ranking may be noise alone."
 SCORE = "Balanced accuracy, held out"
 SHARE = Axis(limits=(-0.02, 1.02))
 CHANCE = {"Chance": Look(f.GREY, dash="dotted")}
 SIGNIFICANCE = {"Significant": Look(f.RED), "Not significant": Look(f.GREY, "diamond")}
-_MOST_RANKS = 600
+_MOST_RANKS, _MOST_SAMPLES = 600, 1500
 
 
-def score_axis(*shown: Any) -> Axis:
-    """Up to 1, from below chance and below everything shown."""
-    lowest = np.nanmin(np.concatenate([[0.45], *(np.ravel(v).astype(float) for v in shown)]))
-    return Axis(SCORE, (max(np.floor(lowest * 10 - 0.1) / 10, 0), 1.015))
+def score_axis(*shown: Any, numeric: bool = False) -> Axis:
+    """Up to 1, from below chance and below everything shown. R² has no floor."""
+    values = [[-0.05 if numeric else 0.45], *(np.ravel(own).astype(float) for own in shown)]
+    low = np.floor(np.nanmin(np.concatenate(values)) * 10 - 0.1) / 10
+    return Axis("R², held out", (low, 1.015)) if numeric else Axis(SCORE, (max(low, 0), 1.015))
+
+
+def observed_and_predicted(samples: pd.DataFrame, outcome: str | None, how: str) -> Figure | None:
+    """For a numeric outcome. ``how`` says what predicted the samples."""
+    if not outcome or samples.empty:
+        return None
+    values = samples[["observed", "prediction"]].to_numpy(dtype=float)
+    low, high = np.nanmin(values), np.nanmax(values)
+    limits, (name,) = (low - (high - low) / 20, high + (high - low) / 20), short([outcome])
+    shown = samples.iloc[:: -(-len(samples) // _MOST_SAMPLES)]
+    cut = f" {len(shown):,} of {len(samples):,} are shown." * (len(shown) < len(samples))
+    at = {"x": shown["observed"], "y": shown["prediction"]}
+    return Figure(
+        "Predicted against observed",
+        how + cut,
+        "Each point is a sample. Perfect predictions would lie on the diagonal; a weak model keeps "
+        "them all near the mean.",
+        [
+            layer("segment", f.GUIDE, x=low, y=low, x2=high, y2=high, size=1),
+            layer("point", size=6, opacity=0.7, tips=shown, **at),
+        ],
+        Axis(f"Observed {name}", limits),
+        Axis(f"Predicted {name}", limits),
+        width=300,
+        height=300,
+    )
 
 
 def score_curve(x: Any, table: pd.DataFrame) -> list[Layer]:
@@ -91,7 +119,9 @@ def set_figure(
     return Figure(*titles, layers, across, up, keys, width=width, height=height)
 
 
-def class_balance(sizes: pd.DataFrame, classes: Sequence[str]) -> Figure:
+def class_balance(sizes: pd.DataFrame, classes: Sequence[str]) -> Figure | None:
+    if not classes:
+        return None
     counts = [
         f"{samples:,}" + (f" ({subjects:,} subjects)" if subjects != samples else "")
         for samples, subjects in zip(sizes["samples"], sizes["subjects"], strict=True)

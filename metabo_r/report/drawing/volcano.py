@@ -45,8 +45,14 @@ def volcano(result: Any) -> Figure | None:
         for number, key, size in reversed(list(zip(range(3), _KEYS, (11, 5, 5), strict=True)))
         for own in [points[points["kind"] == number]]
     ]
-    first, second = short(result.classes, 20)[:2]
-    direction = "highest class over lowest" if result.positive is None else f"{second} over {first}"
+    names = short(result.classes or [result.outcome], 20)
+    measure = "log2 fold change" if by_fold else "Standardised difference"
+    if result.outcome:
+        measure = f"Association with {names[0]}"
+    else:
+        measure += (
+            f", {names[1]} over {names[0]}" if result.positive else ", highest class over lowest"
+        )
     chosen_here = panel and not result.settings.get("prespecified")
     return Figure(
         "Volcano plot",
@@ -56,7 +62,7 @@ def volcano(result: Any) -> Figure | None:
         "Features far from zero and high up differ most."
         + (" A panel takes those that complement each other, so not always these." * bool(panel)),
         [*layers, layer("name", x=named["x"], y=named["y"], label=named["feature"])],
-        Axis(f"{'log2 fold change' if by_fold else 'Standardised difference'}, {direction}"),
+        Axis(measure),
         Axis("-log10 p", (0, max(points["y"].max() * 1.1, 2))),
         _KEYS,
         height=320,

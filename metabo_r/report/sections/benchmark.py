@@ -16,6 +16,7 @@ from metabo_r.workflows.benchmark.result import BenchmarkResult
 from metabo_r.workflows.benchmark.screening import ScreenResult
 
 _LEADERS, _GROUPS = 15, 6
+_HELD_OUT = "Each sample is predicted by a model that was chosen and fitted without it."
 
 
 def _scores(result: BenchmarkResult) -> Figure:
@@ -30,7 +31,7 @@ def _scores(result: BenchmarkResult) -> Figure:
         **patterns.CHANCE,
     }
     noise = "Top feature on shuffled labels (95%)"
-    levels = [result.multivariate_score, result.univariate_score, 0.5]
+    levels = [result.multivariate_score, result.univariate_score, result.chance]
     # The features lie to the right of the models, by the logarithm of their rank.
     places, start, span = np.arange(len(models)), len(models) + 0.5, max(len(models) * 0.8, 5)
     per_decade = span / np.log10(max(len(features), 2))
@@ -54,7 +55,13 @@ def _scores(result: BenchmarkResult) -> Figure:
             layer("point", Look(f.RED), x=along, y=ranked["score"], size=5, tips=ranked),
         ],
         Axis("Models, and single features by rank", (-0.7, end), ticks),
-        patterns.score_axis(models[["score", "low"]], ranked["score"], levels, result.noise_range),
+        patterns.score_axis(
+            models[["score", "low"]],
+            ranked["score"],
+            levels,
+            result.noise_range,
+            numeric=bool(result.outcome),
+        ),
         lines | {noise: Look(f.PALE)},
         width=600,
     )
@@ -66,17 +73,18 @@ def _leading_features(result: BenchmarkResult | ScreenResult) -> Figure:
     passes = top["q_value"] <= FALSE_DISCOVERY_RATE
     none = not passes.any() or getattr(result, "verdict", None) == "none"
     y, key = f.rows(top["feature"]), np.where(passes, *patterns.SIGNIFICANCE)
+    chance, axis = 0 if result.outcome else 0.5, patterns.score_axis(numeric=bool(result.outcome))
     return Figure(
         "The leading single features",
         f"These are the best of {len(tested):,} on the same samples, so their scores overstate. "
         + ("Noise alone can reach such scores." if none else ""),
-        "Each feature is scored by one threshold, set on training samples. Chance is 0.5. "
+        f"Each feature is scored by one rule, set on training samples. Chance is {chance}. "
         "Significance is at a false discovery rate of 5%.",
         [
-            layer("segment", Look(f.PALE), x=0.5, x2=top["score"], y=y.at(top["feature"])),
+            layer("segment", Look(f.PALE), x=chance, x2=top["score"], y=y.at(top["feature"])),
             layer("point", x=top["score"], y=y.at(top["feature"]), key=key, size=9, tips=top),
         ],
-        Axis(patterns.SCORE, (min(0.5, top["score"].min() - 0.02), 1.02)),
+        Axis(axis.title, (min(chance, top["score"].min() - 0.02), 1.02)),
         y,
         patterns.SIGNIFICANCE,
         width=340,
@@ -128,16 +136,22 @@ def _deletion(result: BenchmarkResult) -> Figure | None:
         "Features are ranked and removed within each training part.",
         "A fall at once means that a few features carry the signal; a slow one, that many can "
         "stand in for them. The band, where there is one, is the 95% interval.",
-        [*patterns.score_curve(range(len(curve)), curve), layer("segment", y=0.5, key="Chance")],
+        [
+            *patterns.score_curve(range(len(curve)), curve),
+            layer("segment", y=result.chance, key="Chance"),
+        ],
         patterns.steps(curve["removed"], "Top features removed"),
-        patterns.score_axis(curve[["score", "low"]]),
+        patterns.score_axis(curve[["score", "low"]], numeric=bool(result.outcome)),
         patterns.CHANCE,
     )
 
 
 def _roc(result: BenchmarkResult) -> Figure | None:
-    how = "Each sample is predicted by a model that was chosen and fitted without it."
-    return performance.roc(result, "best model", how)
+    return performance.roc(result, "best model", _HELD_OUT)
+
+
+def _predictions(result: BenchmarkResult) -> Figure | None:
+    return patterns.observed_and_predicted(result.held_out, result.outcome, _HELD_OUT)
 
 
 _SCREEN = Section(
@@ -171,6 +185,7 @@ SECTIONS = (
         figures={
             "scores": _scores,
             "roc": _roc,
+            "predictions": _predictions,
             **_SCREEN.figures,
             "importance": _importance,
             "cooccurrence": _cooccurrence,

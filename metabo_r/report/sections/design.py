@@ -11,7 +11,7 @@ from metabo_r.stats.design_check import DesignCheck
 
 def _batches(result: DesignCheck) -> Figure | None:
     counts = result.batches
-    if counts.empty:
+    if counts.empty or not result.classes:
         return None
     y, ends = f.rows(counts["batch"], "Batch"), counts.groupby("batch")["samples"].cumsum()
     place, starts = y.at(counts["batch"]), ends - counts["samples"]
@@ -32,7 +32,7 @@ def _batches(result: DesignCheck) -> Figure | None:
 
 def _missingness(result: DesignCheck) -> Figure | None:
     table = result.missingness
-    if not table["missing"].any():
+    if not (result.classes and table["missing"].any()):
         return None
     titles = ("Missing values by class", "", "A class that misses more can be told apart by that.")
     x = Axis("Share of values", format=".0%")
@@ -46,6 +46,7 @@ SECTIONS = (
         name="design",
         heading="Study design",
         function="check_design",
+        descriptive=True,
         tables={
             "balance": "Classes",
             "confounding": "What else goes with class",

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.results import SIGNIFICANCE
+from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE
 from metabo_r.report.drawing import figure as f
 from metabo_r.report.drawing import patterns
 from metabo_r.report.drawing.figure import Axis, Figure, Look, layer
@@ -19,7 +19,10 @@ _TOP_SIGNALS, _MOST_IONS, _BINS = 30, 40, 40
 _NO_GROUP = {"No group": Look(f.GREY)}
 
 
-def _null(result: ForestResult, name: str) -> Figure:
+def _null(result: ForestResult, name: str) -> Figure | None:
+    if result.outcome and name == "accuracy":  # both hold R²
+        return None
+    measure = "R²" if result.outcome else name
     value, null = getattr(result, name), result.null[name].dropna().to_numpy()
     p_value = result.p_value if name == "margin" else result.accuracy_p_value
     keys = {
@@ -32,16 +35,16 @@ def _null(result: ForestResult, name: str) -> Figure:
     bins = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "forests": counts})
     shuffled, *lines = keys
     return Figure(
-        f"The forest's {name} against that on shuffled labels",
+        f"The forest's {measure} against that on shuffled labels",
         f"{len(null):,} shuffles. Each sample is judged only by trees that did not see it.",
         "The margin is the share of votes for a sample's true class minus the largest other share. "
-        * (name == "margin")
+        * (measure == "margin")
         + "A real difference puts the solid line to the right of the dashed one.",
         [
             layer("rect", x=edges[:-1], x2=edges[1:], y=0, y2=counts, key=shuffled, tips=bins),
-            layer("segment", x=marks, key=lines, size=2, tips=pd.DataFrame({name: marks})),
+            layer("segment", x=marks, key=lines, size=2, tips=pd.DataFrame({measure: marks})),
         ],
-        Axis(f"Out-of-bag {name} ({value:.2f}, p = {p_value:.2g})"),
+        Axis(f"Out-of-bag {measure} ({value:.2f}, p = {p_value:.2g})"),
         Axis("Forests", (0, counts.max() * 1.1), format=",.0f"),
         keys,
         height=190,
@@ -81,34 +84,43 @@ def _importance(result: ForestResult) -> Figure:
     titles = (
         "The forest's top signals, by rank",
         "Colours and numbers mark groups of related signals, and stars significant ones. "
-        + (patterns.NO_EVIDENCE if result.p_value > SIGNIFICANCE else ""),
-        "Importance is how much accuracy falls when a signal is scrambled. A forest is easiest to "
+        + (
+            patterns.NO_EVIDENCE if (result.signal_p_value or result.p_value) > SIGNIFICANCE else ""
+        ),
+        "Importance is how much the error rises when a signal is scrambled. A forest is easiest to "
         "interpret when its top signals fall into a few groups.",
     )
     top = top.merge(result.ions[["feature", "group", "ion", "neutral_mass"]], "left", "feature")
-    return _ion_bars(titles, top, "importance", Axis("Importance (fall in accuracy)"))
+    return _ion_bars(
+        titles,
+        top,
+        "importance",
+        Axis(f"Importance ({'rise in squared error' if result.outcome else 'fall in accuracy'})"),
+    )
 
 
 def _p_values(result: ForestResult) -> Figure:
-    least, tested = 1 / (len(result.null) + 1), result.features.dropna(subset="p_value")
-    ranked = patterns.ranked(tested)
-    shown = ranked["p_value"].clip(lower=least)  # the published one can be 0, which has no log
-    key, line = np.where(ranked["significant"], *patterns.SIGNIFICANCE), f"p = {SIGNAL_P_VALUE}"
-    tips = ranked[["feature", "rank", "importance", "p_value", "q_value"]]
+    """Plots what decides: the q-value or, under the published protocol, the p-value."""
     published = result.settings["protocol"] == "published"
-    rule = "are below the line" if published else "also hold at a false discovery rate of 5%"
+    letter, limit = ("p", SIGNAL_P_VALUE) if published else ("q", FALSE_DISCOVERY_RATE)
+    tested = result.features.dropna(subset=f"{letter}_value")
+    ranked, line = patterns.ranked(tested), f"{letter} = {limit}"
+    values = ranked[f"{letter}_value"]
+    shown = values.where(values > 0, min(1 / (len(result.null) + 1), limit / 2))  # 0 has no log
+    key = np.where(ranked["significant"], *patterns.SIGNIFICANCE)
+    tips = ranked[["feature", "rank", "importance", "p_value", "q_value"]]
     return Figure(
         "Significance of the signals, by rank",
-        f"Significant signals {rule}. With {len(result.null):,} shuffles, p-values are resolved "
-        f"down to {least:.2g}.",
-        "Each signal's importance is compared with its own importance on shuffled labels. Among "
-        "many signals some have a small p-value by chance.",
+        f"Significant signals are below the line. There were {len(result.null):,} shuffles.",
+        "Each signal's importance is compared with those on shuffled labels. "
+        + "Its q-value is the share of false signals in a list that reaches down to it."
+        * (not published),
         [
+            layer("segment", y=limit, key=line),
             layer("point", x=ranked["rank"], y=shown, key=key, size=6, opacity=0.85, tips=tips),
-            *[layer("segment", y=SIGNAL_P_VALUE, key=line)] * published,
         ],
         Axis("Signals, by rank of importance", (0.85, len(tested) * 1.15), log=True),
-        Axis("Permutation p-value", (0.7 * min(least, SIGNAL_P_VALUE), 1.2), log=True),
+        Axis(f"Permutation {letter}-value", (0.6 * min(shown.min(), limit), 1.2), log=True),
         patterns.SIGNIFICANCE | {line: f.GUIDE},
     )
 
@@ -126,19 +138,20 @@ def _margin_curve(result: ForestResult) -> Figure | None:
         else "They are chosen in training folds and scored on the others."
     )
     heights = min(curve["margin"].min(), 0) - 0.05, max(curve["margin"].max(), 0.3) + 0.1
+    measure, zero = ("R²", "Chance") if result.outcome else ("margin", "Tied vote")
     return Figure(
-        "The margin as signals are admitted",
+        f"The {measure} as signals are admitted",
         f"Numbers count the signals. {how}",
-        "With a real difference, the margin peaks once the signals that matter are in.",
+        f"With a real signal, the {measure} peaks once the signals that matter are in.",
         [
-            layer("segment", y=0, key="Tied vote"),
+            layer("segment", y=0, key=zero),
             layer("line", **at),
             layer("point", tips=curve, **at),
             layer("name", label=[f"{count:,.0f}" for count in curve["features"]], **at),
         ],
         Axis("Signals admitted, up to this p-value", (at["x"].min() * 0.7, 1.4), log=True),
-        Axis("Margin, out of bag" if published else "Margin, held out", heights),
-        {"Tied vote": f.GUIDE},
+        Axis(f"{measure.capitalize()}, {'out of bag' if published else 'held out'}", heights),
+        {zero: f.GUIDE},
     )
 
 
@@ -179,6 +192,11 @@ SECTIONS = (
         figures={
             "null": partial(_null, name="margin"),
             "null_accuracy": partial(_null, name="accuracy"),
+            "predictions": lambda result: patterns.observed_and_predicted(
+                result.samples,
+                result.outcome,
+                "Each sample is predicted by trees that did not see it.",
+            ),
             "importance": _importance,
             "p_values": _p_values,
             "margin_curve": _margin_curve,
