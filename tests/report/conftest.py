@@ -1,5 +1,6 @@
 """Small analyses, computed once for all tests of figures, pages and exports."""
 
+import numpy as np
 import pytest
 
 import metabo_r
@@ -41,6 +42,16 @@ def signal():
 def noise():
     data = metabo_r.simulate_dataset(subjects=15, features=60, signals=0, seed=1)
     return metabo_r.analyze(data, **SMALL)
+
+
+@pytest.fixture(scope="session")
+def numeric():
+    x = metabo_r.simulate_dataset(subjects=25, features=30, signals=0, ions=1, missing=0, seed=1).x
+    age = 40 + 8 * np.log2(x.iloc[:, 0] / x.iloc[:, 1].median())
+    data = metabo_r.as_dataset(x, age.rename("age") + np.arange(50) % 3)
+    return metabo_r.analyze(
+        data, **SMALL | {"models": None, "workflows": ["forest", "differences"]}
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import csv
+import html
 import io
 import json
 import zipfile
@@ -58,6 +59,18 @@ def test_the_report_says_what_reading_set_aside_and_gives_models_one_name(signal
     assert all(f"<td>{name}</td>" in reading for name in ("Mean", "Comment"))
     assert "<td>PLS-DA</td>" in page
     assert "<td>plsda</td>" not in page
+
+
+def test_a_study_that_cannot_tell_shows_no_score(signal, small, tmp_path):
+    in_turn = signal.data.y.map({"control": 0, "case": 1}) * 100 + range(len(signal.data.y))
+    result = metabo_r.analyze(metabo_r.as_dataset(signal.data, order=in_turn), **small)
+    assert result.inseparable
+    assert {name.split("_")[0] for name in figures(result)} <= {"quality", "design"}
+    for part in (result, result.panel, result.benchmark):
+        page = write_report(part, tmp_path / "report.html").read_text("utf-8")
+        shown = page[page.index("<main>") : page.index('id="methods"')]
+        assert html.escape(result.inseparable[:40]) in shown
+        assert not any(word in shown for word in ("AUC", "alanced accuracy", "Performance"))
 
 
 def test_tables_keep_full_precision_and_class_names(awkward, archive):

@@ -97,6 +97,21 @@ def test_the_margin_curve_has_no_point_without_a_signal(signal):
     assert list(rows(figure, "margin")["y"]) == [0.3, 0.4]
 
 
+def test_the_forests_figure_plots_what_decides(signal):
+    drawn = rows(figures_of(signal.forest)["forest_p_values"], "rank")
+    assert list(drawn["y"] <= 0.05) == list(drawn["key"] == "Significant")
+    assert list(drawn["y"]) == pytest.approx(list(signal.forest.features["q_value"].dropna()))
+
+
+def test_a_numeric_outcome_is_drawn_in_its_own_terms(numeric):
+    drawn = figures_of(numeric)
+    points = rows(drawn["forest_predictions"], "sample").set_index("sample")
+    assert list(points["x"]) == pytest.approx(list(numeric.data.y[points.index]))
+    for name, figure in drawn.items():
+        words = " ".join([*svg_text(figure), figure.caption]).lower()
+        assert not any(word in words for word in ("accuracy", "margin", "vote")), name
+
+
 def test_features_with_no_values_are_neither_drawn_nor_counted(signal):
     for part in (signal.benchmark, signal.forest, signal.panel):
         numbers = part.features.select_dtypes("float").columns

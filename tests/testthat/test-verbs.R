@@ -69,6 +69,14 @@ test_that("predict() gives probabilities or a factor, and augment() adds them", 
   expect_error(predict(panel, new, kind = "prob"), "no argument 'kind'", class = "metabor_error")
 })
 
+test_that("a numeric outcome stays a number through the verbs and an analysis", {
+  data <- as_dataset(a ~ b + c + d, study_frame())
+  expect_equal(as.data.frame(data[1:18, ])$a, study_frame()$a[1:18])
+  forest <- forest_significance(data, trees = 30, permutations = 19, seed = 1, progress = FALSE)
+  expect_equal(augment(forest)$.pred, forest$samples$prediction)
+  expect_equal(ggplot2::autoplot(forest, "predictions")$labels$x, "Observed a")
+})
+
 test_that("glance() has the AUC, and citation() works", {
   metrics <- made$analysis$panel$metrics
   expect_equal(glance(made$analysis)$panel_auc, metrics$value[metrics$metric == "auc"])

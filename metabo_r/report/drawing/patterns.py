@@ -21,7 +21,10 @@ _MOST_RANKS, _MOST_SAMPLES = 600, 1500
 
 def score_axis(*shown: Any, numeric: bool = False) -> Axis:
     """Up to 1, from below chance and below everything shown. R² has no floor."""
-    values = [[-0.05 if numeric else 0.45], *(np.ravel(own).astype(float) for own in shown)]
+    values: list[Any] = [
+        [-0.05 if numeric else 0.45],
+        *(np.ravel(own).astype(float) for own in shown),
+    ]
     low = np.floor(np.nanmin(np.concatenate(values)) * 10 - 0.1) / 10
     return Axis("R², held out", (low, 1.015)) if numeric else Axis(SCORE, (max(low, 0), 1.015))
 
