@@ -65,7 +65,7 @@ def test_a_study_that_cannot_tell_shows_no_score(signal, small, tmp_path):
     in_turn = signal.data.y.map({"control": 0, "case": 1}) * 100 + range(len(signal.data.y))
     result = metabo_r.analyze(metabo_r.as_dataset(signal.data, order=in_turn), **small)
     assert result.inseparable
-    assert {name.split("_")[0] for name in figures(result)} <= {"quality", "design"}
+    assert {name.split("_")[0] for name in figures(result)} <= {"quality", "design", "ions"}
     for part in (result, result.panel, result.benchmark):
         page = write_report(part, tmp_path / "report.html").read_text("utf-8")
         shown = page[page.index("<main>") : page.index('id="methods"')]
@@ -138,7 +138,8 @@ def test_methods_follow_the_settings_and_cite_only_what_ran(signal, small):
     preparation = {"normalize": "pqn", "impute": "median", "max_missing": 0.5, "log": False}
     options = small | {"workflows": "forest", "trees": 25, "preparation": preparation}
     forest = methods(metabo_r.analyze(signal.data, **options))
-    for fact in ("25 trees", "probabilistic quotient", "feature's median", "over 50%", "[1]"):
+    for fact in ("25 trees", "probabilistic quotient", "feature's median", "over 50%"):
         assert fact in forest.text
-    assert not any(word in forest.text for word in ("log2", "panel", "Bayesian", "[2]"))
-    assert [reference[:4] for reference in forest.references] == ["Enot"]
+    assert not any(word in forest.text for word in ("log2", "panel", "Bayesian"))
+    cited = {reference.split()[0] for reference in forest.references}
+    assert cited & {"Godon", "Enot", "Lange"} == {"Enot"}

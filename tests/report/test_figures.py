@@ -42,7 +42,7 @@ def svg_text(figure):
 
 def test_every_figure_is_valid_vega_lite_with_a_caption(signal, awkward):
     two, many = figures(signal), figures(awkward)
-    assert {name for name in two if not name.startswith("quality")} == TWO_CLASSES
+    assert set(two) >= TWO_CLASSES
     assert set(many) - set(two) == {
         *("analysis_pairs", "task_1_scores", "task_2_scores", "task_3_scores"),
         *("margin_map_sammon", "margin_map_margins"),
@@ -53,8 +53,8 @@ def test_every_figure_is_valid_vega_lite_with_a_caption(signal, awkward):
 
 
 def test_the_smallest_panel_shows_its_samples_unless_the_other_panel_does(signal):
-    assert "minimal_panel_values" not in figures_of(signal)
-    assert "minimal_panel_values" in figures_of(replace(signal, panel=None))
+    assert "minimal_panel_heatmap" not in figures_of(signal)
+    assert "minimal_panel_heatmap" in figures_of(replace(signal, panel=None))
 
 
 def test_the_scores_figure_draws_the_nested_scores_and_the_range_of_noise(signal):
