@@ -8,10 +8,11 @@
 #' With more than two classes the benchmark runs on pairs of classes: on all of them for up to four
 #' classes, and otherwise on the first class against the six largest others.
 #'
-#' @param data A data set with two classes or more.
+#' @param data A data set with two classes or more, or a numeric outcome.
 #' @param protocol `"nested"`, or `"published"` to repeat the papers, which can be optimistic.
-#' @param workflows Some of `"benchmark"`, `"forest"`, `"ions"` (which brings the forest),
-#'   `"panel"`, `"minimal_panel"`, `"margin_map"` and `"shared_signals"`; by default all that apply.
+#' @param workflows Some of `"benchmark"`, `"differences"` ([compare_features()]), `"pls"`,
+#'   `"forest"`, `"ions"` (which brings the forest), `"panel"`, `"minimal_panel"`, `"margin_map"`
+#'   and `"shared_signals"`; by default all that apply.
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
 #'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
 #'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
@@ -25,6 +26,15 @@
 #' @param permutations Label shuffles, each with a new forest. The other permutation tests take
 #'   their own default number of shuffles, or `permutations` if that is fewer.
 #' @param repeats Resamples for the wrapper.
+#' @param cutoff,max_candidates The filter's p-value cut-off (NULL chooses it), and the most
+#'   features that may pass.
+#' @param folds Of the cross-validation inside the filter and the wrapper.
+#' @param max_size,min_gain The search stops at this size, or when the criterion improves by no more
+#'   than this. NULL means log loss, or accuracy under the published protocol.
+#' @param max_correlation Features this correlated do not share a panel. NULL means 0.8, or 1 (no
+#'   limit) under the published protocol.
+#' @param holdout Score on this share of the subjects instead, and choose and fit the panel on the
+#'   rest.
 #' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
 #'   at this prevalence.
 #' @param polarity `"positive"` or `"negative"`. By default it is the forest's, or comes from the
@@ -38,17 +48,19 @@
 #'   from R's generator, so [set.seed()] holds.
 #' @param jobs Threads; by default all cores.
 #' @param progress Whether to show progress bars.
-#' @returns A [result][metabor_result]. `data`, as analysed; `design`, from [check_design()]; and
-#'   `benchmark`, `forest`, `ions`, `panel`, `minimal_panel`, `margin_map` and `shared_signals`,
-#'   each NULL unless it ran. With more than two classes, `tasks` holds a benchmark per pair, by
-#'   name, and `pairs` sums them up: `task`, `control`, `positive`, `verdict`, `p_value`, `q_value`,
+#' @returns A [result][metabor_result]. `data`, as analysed; `design`, from [check_design()];
+#'   `quality`, from [assess_quality()]; and the result of each workflow under its name, NULL unless
+#'   it ran. With more than two classes, `tasks` holds a benchmark per pair, by name, and `pairs`
+#'   sums them up: `task`, `control`, `positive`, `verdict`, `p_value`, `q_value`,
 #'   `univariate_score`, `multivariate_score` and the best `feature`. Quote that `verdict`: it is
 #'   `"none"` unless the pair holds at a false discovery rate of 5%.
 #' @export
 analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, engine = "fast",
                     splits = 8, trials = 50, trees = 1000, permutations = 2000, repeats = 1000,
-                    specificity = 0.9, prevalence = NULL, polarity = NULL, test = NULL,
-                    correct = TRUE, preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
+                    cutoff = NULL, max_candidates = 100, folds = 5, max_size = 9, min_gain = 0.01,
+                    max_correlation = NULL, holdout = NULL, specificity = 0.9, prevalence = NULL,
+                    polarity = NULL, test = NULL, correct = TRUE, preparation = NULL, seed = NULL,
+                    jobs = NULL, progress = TRUE) {
   mirror("analyze")
 }
 
@@ -80,12 +92,14 @@ analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, 
 #'   `"Alanine:Valine"` or `"5:120"`, or a pattern such as `"PC*"` or `"^M[0-9]"`. Where samples are
 #'   in columns, it can name those columns instead.
 #' @param log_base The base, if the values are logarithms already.
+#' @param outcome `"classes"` or `"numeric"`. By default a target of many different numbers is
+#'   numeric, unless they repeat as doses and time points do.
 #' @returns A [data set][metabor_dataset].
 #' @export
 as_dataset <- function(x, y = NULL, classes = NULL, positive = NULL, subject = NULL,
                        subject_pattern = NULL, batch = NULL, order = NULL, covariates = NULL,
                        features = NULL, samples = NULL, exclude = NULL, measurements = NULL,
-                       log_base = NULL, data = NULL, assay = NULL) {
+                       log_base = NULL, outcome = NULL, data = NULL, assay = NULL) {
   mirror("as_dataset")
 }
 
@@ -182,7 +196,8 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' @description
 #' Compare the best single feature with the best model, and score twelve tuned models.
 #'
-#' @param data A data set with two classes.
+#' @param data A data set with two classes, or a numeric outcome. That takes the regression forms of
+#'   the models, which AdaBoost and the three SCMs lack.
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
 #'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
 #'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
@@ -223,7 +238,7 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' * `noise_range`: Where the top score in `features` falls in 95% of label shuffles.
 #' * `splits`: Per `split`: the chosen `feature`, and the best tuned `model` with its `settings`.
 #' * `held_out`: Per `sample`: its `class`, and the `prediction` and `probability` of the best model
-#'   that did not train on it.
+#'   that did not train on it. For a numeric outcome, `observed` and `prediction`.
 #' * `batches`: Per `batch`: `samples`, both scores with that batch left out of all training, or the
 #'   `reason` why it cannot be scored.
 #' * `covariates`: How well the covariates predict alone and with the metabolites.
@@ -290,6 +305,40 @@ check_design <- function(data) {
   mirror("check_design")
 }
 
+#' Estimate and test how each feature changes with the target, or with any term of a formula
+#'
+#' @description
+#' Each feature gets a linear model on the samples in which it was measured; raw intensities are
+#' taken as log2 first. Without a formula, the target is adjusted for the study's batch, injection
+#' order, covariates and subjects.
+#'
+#' @param data A data set with two classes or more, or a numeric target.
+#' @param formula The model as R writes it, such as `"~ genotype * drought + (1 | subject)"`. It can
+#'   name any sample column, and `target`, `subject`, `batch` and `order`.
+#' @param contrast What to test: a term (`"genotype:drought"`), a term within each level of a factor
+#'   (`"drought | genotype"`), two levels (`"KO - WT"`) or a coefficient (`"genotypeKO"`). By
+#'   default, the last term that holds the target, or else the last term.
+#' @param moderated Draw each feature's variance towards that of the others, as limma does.
+#' @param robust Guard the tests against unequal variances, skew and outliers, and test
+#'   often-missing features for where they are detected too. By default on for the study's own
+#'   design, and off for a formula, which then gives the values of `lm`, limma or lmerTest.
+#' @param preparation A [Preparation][preparation], or a named list of its fields. Nothing is
+#'   imputed or scaled, and no feature is dropped for missing values unless `max_missing` is given.
+#' @returns A [result][metabor_result]. `features`, strongest evidence first: `feature`; the
+#'   `estimate` on the `scale` of the model with its 95% interval `low` to `high`; `fold_change` and
+#'   `log2_fold_change`; `p_value` and `q_value`; `standard_error` and `df`; the unadjusted `auc` of
+#'   two groups; `n` measured, and `n_` and `median_` (in measured units) for each of the `groups`;
+#'   `only_in`, the one group that a feature was detected in; and a `note`. Where the term takes
+#'   several comparisons, `p_value` tests them together, the estimate is that of the strongest,
+#'   named in `contrast`, and `contrasts` lists them all. `values` holds the measurements of the
+#'   leading features, with the numeric column named by `along` where a slope was asked for.
+#'   `formula`, `contrast` and `adjusted_for` say what was fitted.
+#' @export
+compare_features <- function(data, formula = NULL, contrast = NULL, moderated = TRUE, robust = NULL,
+                             preparation = NULL) {
+  mirror("compare_features")
+}
+
 #' Remove drift and batch effects
 #'
 #' @description
@@ -342,12 +391,45 @@ figures <- function(result) {
   mirror("figures")
 }
 
+#' Fit PLS to a numeric target or PLS-DA to classes, or their orthogonal forms
+#'
+#' @description
+#' Batch, injection order and covariates are taken out of the features and the target first, so
+#' every figure is of what lies beyond them. Q² and the plotted scores come from samples that the
+#' model did not see, with each subject kept on one side.
+#'
+#' @param data A data set with 2 to 20 classes, or a numeric target.
+#' @param components Predictive components. By default each training part chooses for itself.
+#' @param orthogonal Orthogonal components, for OPLS or OPLS-DA of two classes; `"auto"` chooses one
+#'   or more.
+#' @param splits,repeats Folds of the cross-validation, and how often it is repeated.
+#' @param permutations Shuffles of the target for the test of Q²; 0 leaves the test out.
+#' @param preparation A [Preparation][preparation], or a named list of its fields, such as
+#'   `{"scale": "pareto"}`.
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
+#' @returns A [result][metabor_result]. `q2` with its `p_value` and the shuffles' `null_q2`; the
+#'   training fit `r2x` and `r2y`, by component in `explained`; the `method` and its numbers of
+#'   `components` and `orthogonal` components. `scores` has each `sample`, its `target`, its
+#'   held-out `score_1` and `score_2` (in OPLS, the first orthogonal one), and its training scores
+#'   `fitted_1` and on. `features`, by falling `vip`, has the first component's `loading` and
+#'   `weight`, the S-plot's `covariance` and `correlation`, the loadings of later components from
+#'   `loading_2`, and why a feature was `dropped`.
+#' @export
+fit_pls <- function(data, components = NULL, orthogonal = 0, splits = 7, repeats = 3,
+                    permutations = 199, preparation = NULL, seed = NULL, jobs = NULL,
+                    progress = TRUE) {
+  mirror("fit_pls")
+}
+
 #' Test a random forest, and each of its signals, against forests on shuffled labels
 #'
 #' @description
 #' Test a random forest, and each of its signals, against forests on shuffled labels.
 #'
-#' @param data A data set with two classes or more.
+#' @param data A data set with two classes or more, or a numeric outcome.
 #' @param protocol `"nested"` balances classes in bootstraps and scores, respects subjects and
 #'   batches, and controls the false discovery rate. `"published"` repeats the forest paper: plain
 #'   bootstraps, p = b / B, and signals significant at a p-value of 0.0025.
@@ -365,7 +447,8 @@ figures <- function(result) {
 #' @returns A [result][metabor_result]. `accuracy`, `margin`, `p_value`, `accuracy_p_value`,
 #'   `null_quantiles`, `features`, `grade` and the other fields that the class lists.
 #'
-#' * `accuracy`, `accuracy_p_value`: Out-of-bag accuracy, and its permutation p-value.
+#' * `accuracy`, `score`, `accuracy_p_value`: Out-of-bag accuracy, under both names, and its
+#'   permutation p-value.
 #' * `margin`, `p_value`: The mean out-of-bag vote share of the true class minus the largest other
 #'   share, and its permutation p-value.
 #' * `signal_p_value`: Of the test for any signal that all workflows share. It decides the grade.
@@ -618,7 +701,8 @@ methods_text <- function(result) {
 #' * `p_value`: Of the test for any signal; NULL under the published protocol.
 #' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
 #'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
-#' * `members`: The panel's rows of `features`.
+#' * `members`: The panel's rows of `features`, with the `stability` of each: how often it or a
+#'   stand-in was chosen.
 #' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
 #'   within classes), `effect_size`.
 #' * `equation`: The panel's score from measured values, as text. With two classes it is the log
@@ -704,9 +788,9 @@ prepare_dataset <- function(data, preparation = NULL, correct = TRUE, scaled = T
 #' @param source A text table, a workbook, an mwTab or mzTab-M file, or a folder or zip of ISA-Tab
 #'   or Workflow4Metabolomics tables. The format is recognised by its structure. Or the accession of
 #'   a public study, such as `"MTBLS1"` or `"ST000017"`; see [download_study()].
-#' @param target The metadata column that holds the classes, in any letter case. It can be left out
-#'   if there is just one grouping. FALSE reads new samples without labels, for
-#'   [predict][predict.metabor_result].
+#' @param target The metadata column that holds the classes or the numeric outcome, in any letter
+#'   case. It can be left out if there is just one grouping. FALSE reads new samples without labels,
+#'   for [predict][predict.metabor_result].
 #' @param classes The classes to keep, with the control first and the positive class last.
 #' @param positive The case class. With more than two classes, it is compared with the rest. By
 #'   default the usual control and case words decide, then 1 or TRUE, then the last in natural
@@ -729,6 +813,8 @@ prepare_dataset <- function(data, preparation = NULL, correct = TRUE, scaled = T
 #'   in columns, it can name those columns instead.
 #' @param encoding The encoding of text that is not Unicode, such as `"gbk"` or `"cp1252"`.
 #' @param log_base The base, if the values are logarithms already.
+#' @param outcome `"classes"` or `"numeric"`. By default a target of many different numbers is
+#'   numeric, unless they repeat as doses and time points do.
 #' @returns A [data set][metabor_dataset]. Every feature, in the file's order. QC and blank
 #'   injections are in `controls`, and `reading` gives the role of every row and column, and `notes`
 #'   what was assumed.
@@ -737,7 +823,7 @@ read_dataset <- function(source, target = NULL, classes = NULL, positive = NULL,
                          assay = NULL, subject = NULL, subject_pattern = NULL, batch = NULL,
                          order = NULL, covariates = NULL, exclude = NULL, features = NULL,
                          orientation = NULL, decimal = NULL, measurements = NULL, encoding = NULL,
-                         log_base = NULL) {
+                         log_base = NULL, outcome = NULL) {
   mirror("read_dataset")
 }
 
@@ -819,7 +905,7 @@ save_result <- function(result, path) {
 #' @description
 #' Score each feature alone, by a single threshold, on held-out samples.
 #'
-#' @param data A data set with two classes.
+#' @param data A data set with two classes, or a numeric outcome.
 #' @param protocol `"nested"` picks the best feature inside each training part. `"published"`
 #'   repeats the benchmark paper, which picks it on the test scores and so is optimistic.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
@@ -893,7 +979,8 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #' * `p_value`: Of the test for any signal; NULL under the published protocol.
 #' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
 #'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
-#' * `members`: The panel's rows of `features`.
+#' * `members`: The panel's rows of `features`, with the `stability` of each: how often it or a
+#'   stand-in was chosen.
 #' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
 #'   within classes), `effect_size`.
 #' * `equation`: The panel's score from measured values, as text. With two classes it is the log
@@ -1083,8 +1170,10 @@ write_report <- function(result, path) {
 #'
 #' @section Fields:
 #' * `x`: Samples by features, as floats, with missing values as NA.
-#' * `y`: The text label of each sample; NULL for new samples that are only to be predicted.
-#' * `classes`: The labels in order: the control first and the positive class last.
+#' * `y`: The text label of each sample, or its number if the outcome is numeric; NULL for new
+#'   samples that are only to be predicted.
+#' * `classes`: The labels in order: the control first and the positive class last. Empty for a
+#'   number.
 #' * `samples`: The column `sample`, then the sample metadata.
 #' * `features`: The column `feature`, then what is known of `name`, `mz`, `rt` (minutes) and
 #'   `polarity`, then other annotations. Indexed by feature.
@@ -1145,6 +1234,7 @@ NULL
 #' @section Fields:
 #' * `classes`: The class labels, with the control first and the positive class last.
 #' * `positive`: The class taken as the case; NULL with more than two classes.
+#' * `outcome`: The name of a numeric outcome, which has no classes; else NULL.
 #' * `settings`: The options that the analysis ran with.
 #' * `seed`: Give it again to repeat the result; NULL where nothing was drawn at random.
 #' * `notes`: What the analysis noticed or changed, in sentences.

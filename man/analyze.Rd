@@ -15,6 +15,13 @@ analyze(
   trees = 1000,
   permutations = 2000,
   repeats = 1000,
+  cutoff = NULL,
+  max_candidates = 100,
+  folds = 5,
+  max_size = 9,
+  min_gain = 0.01,
+  max_correlation = NULL,
+  holdout = NULL,
   specificity = 0.9,
   prevalence = NULL,
   polarity = NULL,
@@ -27,12 +34,13 @@ analyze(
 )
 }
 \arguments{
-\item{data}{A data set with two classes or more.}
+\item{data}{A data set with two classes or more, or a numeric outcome.}
 
 \item{protocol}{\code{"nested"}, or \code{"published"} to repeat the papers, which can be optimistic.}
 
-\item{workflows}{Some of \code{"benchmark"}, \code{"forest"}, \code{"ions"} (which brings the forest),
-\code{"panel"}, \code{"minimal_panel"}, \code{"margin_map"} and \code{"shared_signals"}; by default all that apply.}
+\item{workflows}{Some of \code{"benchmark"}, \code{"differences"} (\code{\link[=compare_features]{compare_features()}}), \code{"pls"},
+\code{"forest"}, \code{"ions"} (which brings the forest), \code{"panel"}, \code{"minimal_panel"}, \code{"margin_map"}
+and \code{"shared_signals"}; by default all that apply.}
 
 \item{models}{Some of \code{"plsda"}, \code{"elastic_net"}, \code{"svm_linear"}, \code{"svm_rbf"}, \code{"tree"},
 \code{"forest"}, \code{"scm"}, \code{"random_scm"}, \code{"adaboost"}, \code{"gradient_boosting"}, \code{"scm_boost"} and
@@ -53,6 +61,20 @@ scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.}
 their own default number of shuffles, or \code{permutations} if that is fewer.}
 
 \item{repeats}{Resamples for the wrapper.}
+
+\item{cutoff, max_candidates}{The filter's p-value cut-off (NULL chooses it), and the most
+features that may pass.}
+
+\item{folds}{Of the cross-validation inside the filter and the wrapper.}
+
+\item{max_size, min_gain}{The search stops at this size, or when the criterion improves by no more
+than this. NULL means log loss, or accuracy under the published protocol.}
+
+\item{max_correlation}{Features this correlated do not share a panel. NULL means 0.8, or 1 (no
+limit) under the published protocol.}
+
+\item{holdout}{Score on this share of the subjects instead, and choose and fit the panel on the
+rest.}
 
 \item{specificity, prevalence}{Report the sensitivity at this specificity, and predictive values
 at this prevalence.}
@@ -76,10 +98,10 @@ from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
 \item{progress}{Whether to show progress bars.}
 }
 \value{
-A \link[=metabor_result]{result}. \code{data}, as analysed; \code{design}, from \code{\link[=check_design]{check_design()}}; and
-\code{benchmark}, \code{forest}, \code{ions}, \code{panel}, \code{minimal_panel}, \code{margin_map} and \code{shared_signals},
-each NULL unless it ran. With more than two classes, \code{tasks} holds a benchmark per pair, by
-name, and \code{pairs} sums them up: \code{task}, \code{control}, \code{positive}, \code{verdict}, \code{p_value}, \code{q_value},
+A \link[=metabor_result]{result}. \code{data}, as analysed; \code{design}, from \code{\link[=check_design]{check_design()}};
+\code{quality}, from \code{\link[=assess_quality]{assess_quality()}}; and the result of each workflow under its name, NULL unless
+it ran. With more than two classes, \code{tasks} holds a benchmark per pair, by name, and \code{pairs}
+sums them up: \code{task}, \code{control}, \code{positive}, \code{verdict}, \code{p_value}, \code{q_value},
 \code{univariate_score}, \code{multivariate_score} and the best \code{feature}. Quote that \code{verdict}: it is
 \code{"none"} unless the pair holds at a false discovery rate of 5\%.
 }

@@ -19,6 +19,7 @@ as_dataset(
   exclude = NULL,
   measurements = NULL,
   log_base = NULL,
+  outcome = NULL,
   data = NULL,
   assay = NULL
 )
@@ -56,6 +57,9 @@ in their row names or in a column. A table with no ids and a default index goes 
 in columns, it can name those columns instead.}
 
 \item{log_base}{The base, if the values are logarithms already.}
+
+\item{outcome}{\code{"classes"} or \code{"numeric"}. By default a target of many different numbers is
+numeric, unless they repeat as doses and time points do.}
 
 \item{data}{With a formula, the table that it refers to.}
 

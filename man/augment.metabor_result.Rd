@@ -16,7 +16,7 @@ each predicted by models that did not see it, and with a row for each round of t
 }
 \value{
 A tibble of the samples with \code{.pred_class}, and with the probability of each class as
-\code{.pred_} and its name.
+\code{.pred_} and its name. For a numeric outcome it has \code{.pred}.
 }
 \description{
 Add predictions to samples

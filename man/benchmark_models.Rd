@@ -21,7 +21,8 @@ benchmark_models(
 )
 }
 \arguments{
-\item{data}{A data set with two classes.}
+\item{data}{A data set with two classes, or a numeric outcome. That takes the regression forms of
+the models, which AdaBoost and the three SCMs lack.}
 
 \item{models}{Some of \code{"plsda"}, \code{"elastic_net"}, \code{"svm_linear"}, \code{"svm_rbf"}, \code{"tree"},
 \code{"forest"}, \code{"scm"}, \code{"random_scm"}, \code{"adaboost"}, \code{"gradient_boosting"}, \code{"scm_boost"} and
@@ -75,7 +76,7 @@ optimistic) and \code{times_chosen}. The top score is the best of many, so it ov
 \item \code{noise_range}: Where the top score in \code{features} falls in 95\% of label shuffles.
 \item \code{splits}: Per \code{split}: the chosen \code{feature}, and the best tuned \code{model} with its \code{settings}.
 \item \code{held_out}: Per \code{sample}: its \code{class}, and the \code{prediction} and \code{probability} of the best model
-that did not train on it.
+that did not train on it. For a numeric outcome, \code{observed} and \code{prediction}.
 \item \code{batches}: Per \code{batch}: \code{samples}, both scores with that batch left out of all training, or the
 \code{reason} why it cannot be scored.
 \item \code{covariates}: How well the covariates predict alone and with the metabolites.

@@ -18,7 +18,7 @@ forest_significance(
 )
 }
 \arguments{
-\item{data}{A data set with two classes or more.}
+\item{data}{A data set with two classes or more, or a numeric outcome.}
 
 \item{protocol}{\code{"nested"} balances classes in bootstraps and scores, respects subjects and
 batches, and controls the false discovery rate. \code{"published"} repeats the forest paper: plain
@@ -47,7 +47,8 @@ from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
 A \link[=metabor_result]{result}. \code{accuracy}, \code{margin}, \code{p_value}, \code{accuracy_p_value},
 \code{null_quantiles}, \code{features}, \code{grade} and the other fields that the class lists.
 \itemize{
-\item \code{accuracy}, \code{accuracy_p_value}: Out-of-bag accuracy, and its permutation p-value.
+\item \code{accuracy}, \code{score}, \code{accuracy_p_value}: Out-of-bag accuracy, under both names, and its
+permutation p-value.
 \item \code{margin}, \code{p_value}: The mean out-of-bag vote share of the true class minus the largest other
 share, and its permutation p-value.
 \item \code{signal_p_value}: Of the test for any signal that all workflows share. It decides the grade.

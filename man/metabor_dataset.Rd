@@ -34,8 +34,10 @@ names are unique text, and everything per sample is indexed like \code{x}.
 
 \itemize{
 \item \code{x}: Samples by features, as floats, with missing values as NA.
-\item \code{y}: The text label of each sample; NULL for new samples that are only to be predicted.
-\item \code{classes}: The labels in order: the control first and the positive class last.
+\item \code{y}: The text label of each sample, or its number if the outcome is numeric; NULL for new
+samples that are only to be predicted.
+\item \code{classes}: The labels in order: the control first and the positive class last. Empty for a
+number.
 \item \code{samples}: The column \code{sample}, then the sample metadata.
 \item \code{features}: The column \code{feature}, then what is known of \code{name}, \code{mz}, \code{rt} (minutes) and
 \code{polarity}, then other annotations. Indexed by feature.

@@ -38,6 +38,7 @@ what lets R copy them and \code{\link[=save_result]{save_result()}} store them.
 \itemize{
 \item \code{classes}: The class labels, with the control first and the positive class last.
 \item \code{positive}: The class taken as the case; NULL with more than two classes.
+\item \code{outcome}: The name of a numeric outcome, which has no classes; else NULL.
 \item \code{settings}: The options that the analysis ran with.
 \item \code{seed}: Give it again to repeat the result; NULL where nothing was drawn at random.
 \item \code{notes}: What the analysis noticed or changed, in sentences.

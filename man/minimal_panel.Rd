@@ -72,7 +72,8 @@ guessing would score.
 \item \code{p_value}: Of the test for any signal; NULL under the published protocol.
 \item \code{features}: Every feature, the most often chosen first: \code{feature}, \code{frequency}, \code{in_panel},
 \code{effect_size}, \code{log2_fold_change}, \code{p_value}, \code{q_value}, and why it was \code{dropped}.
-\item \code{members}: The panel's rows of \code{features}.
+\item \code{members}: The panel's rows of \code{features}, with the \code{stability} of each: how often it or a
+stand-in was chosen.
 \item \code{stand_ins}: Features that can replace a member: \code{member}, \code{feature}, \code{correlation} (of ranks,
 within classes), \code{effect_size}.
 \item \code{equation}: The panel's score from measured values, as text. With two classes it is the log

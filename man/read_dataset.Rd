@@ -22,7 +22,8 @@ read_dataset(
   decimal = NULL,
   measurements = NULL,
   encoding = NULL,
-  log_base = NULL
+  log_base = NULL,
+  outcome = NULL
 )
 }
 \arguments{
@@ -30,9 +31,9 @@ read_dataset(
 or Workflow4Metabolomics tables. The format is recognised by its structure. Or the accession of
 a public study, such as \code{"MTBLS1"} or \code{"ST000017"}; see \code{\link[=download_study]{download_study()}}.}
 
-\item{target}{The metadata column that holds the classes, in any letter case. It can be left out
-if there is just one grouping. FALSE reads new samples without labels, for
-\link[=predict.metabor_result]{predict}.}
+\item{target}{The metadata column that holds the classes or the numeric outcome, in any letter
+case. It can be left out if there is just one grouping. FALSE reads new samples without labels,
+for \link[=predict.metabor_result]{predict}.}
 
 \item{classes}{The classes to keep, with the control first and the positive class last.}
 
@@ -67,6 +68,9 @@ in columns, it can name those columns instead.}
 \item{encoding}{The encoding of text that is not Unicode, such as \code{"gbk"} or \code{"cp1252"}.}
 
 \item{log_base}{The base, if the values are logarithms already.}
+
+\item{outcome}{\code{"classes"} or \code{"numeric"}. By default a target of many different numbers is
+numeric, unless they repeat as doses and time points do.}
 }
 \value{
 A \link[=metabor_dataset]{data set}. Every feature, in the file's order. QC and blank

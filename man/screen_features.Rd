@@ -15,7 +15,7 @@ screen_features(
 )
 }
 \arguments{
-\item{data}{A data set with two classes.}
+\item{data}{A data set with two classes, or a numeric outcome.}
 
 \item{protocol}{\code{"nested"} picks the best feature inside each training part. \code{"published"}
 repeats the benchmark paper, which picks it on the test scores and so is optimistic.}
