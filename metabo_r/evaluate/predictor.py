@@ -6,32 +6,13 @@ import numpy as np
 from scipy.special import softmax
 
 from metabo_r.data.outcome import class_scores
+from metabo_r.evaluate.decision import Decision
 from metabo_r.models.blend.model import BlendModel
 from metabo_r.models.portable import Model, TreeModel
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
 
 _FINGERPRINT_FEATURES = 32
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Decision:
-    """From a model's scores to a call.
-
-    Attributes
-    ----------
-    slope, intercept
-        Turn scores into log odds between equally common classes. The highest is called.
-    specificity_threshold
-        With two classes, the log odds above which the wanted specificity was reached.
-    """
-
-    slope: float = 1.0
-    intercept: float = 0.0
-    specificity_threshold: float | None = None
-
-    def log_odds(self, scores: np.ndarray) -> np.ndarray:
-        return self.slope * scores + self.intercept
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

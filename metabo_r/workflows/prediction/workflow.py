@@ -11,11 +11,11 @@ from metabo_r.core.errors import InputError, counted
 from metabo_r.core.results import Result, with_interval
 from metabo_r.evaluate.cohort import in_training_columns, labelled_cohort
 from metabo_r.evaluate.cross_fit import Predictions
+from metabo_r.evaluate.decision import prediction_table
 from metabo_r.evaluate.metrics import (
     IntendedUse,
     Metrics,
     performance_findings,
-    prediction_table,
 )
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
@@ -141,7 +141,7 @@ def validate_panel(
     _check_comparable(study)
     study = study.take(np.argsort(study.rows))
     x, validated = study.x, Predictions.on_new_samples(study, predictor.scores(study.x))
-    tables = Metrics(validated, use).tables(predictor.decision.specificity_threshold)
+    tables = Metrics(validated, use, threshold=predictor.decision.specificity_threshold).tables()
     tables["predictions"] = tables["predictions"].drop(columns="round")
     return ValidationResult(
         classes=result.classes,
