@@ -38,7 +38,7 @@ def softened(y: np.ndarray, classes: int, class_size: np.ndarray | float) -> np.
 def logistic_line(
     scores: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[float, np.ndarray, float]:
-    """The best slope for scores in samples by classes, each class's intercept, and the slope's error.
+    """For scores in samples by classes: the best slope, each intercept, and the slope's error.
 
     The first class has the intercept 0. The error takes each weight as a count of subjects.
     """
@@ -69,7 +69,7 @@ def logistic_line(
 def logistic_offset(
     log_odds: np.ndarray, is_case: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """What must be added to the log odds for the expected cases to be the observed, and its error."""
+    """What to add to the log odds for as many cases to be expected as are seen, and its error."""
     limit = np.abs(log_odds).max() + _FURTHEST
     offset = brentq(lambda shift: weights @ (expit(log_odds + shift) - is_case), -limit, limit)
     information = weights @ (expit(log_odds + offset) * expit(-log_odds - offset))

@@ -28,7 +28,7 @@ def mean_estimate(predictions: Predictions, values: np.ndarray, weights: np.ndar
     mean = float(np.average(values, weights=weights))
     subject = predictions.design.subject
     terms = np.bincount(subject, np.sum(weights * (values - mean), axis=0) / weights.sum())
-    count = max(np.count_nonzero(np.bincount(subject, weights.sum(axis=0))), 2)
+    count = max(len(np.unique(subject[weights.any(axis=0)])), 2)
     return normal_estimate(mean, np.sqrt(predictions.inflation * terms @ terms / (1 - 1 / count)))
 
 

@@ -1,4 +1,4 @@
-"""The ROC curve of held-out scores, with its band, its area and its sensitivity at a specificity."""
+"""The ROC curve of held-out scores: its band, its area, and the sensitivity at a specificity."""
 
 from dataclasses import dataclass
 from functools import cached_property
