@@ -10,9 +10,9 @@
 #'
 #' @param data A data set with two classes or more, or a numeric outcome.
 #' @param protocol `"nested"`, or `"published"` to repeat the papers, which can be optimistic.
-#' @param workflows Some of `"benchmark"`, `"differences"` ([compare_features()]), `"pls"`,
-#'   `"forest"`, `"ions"` (which brings the forest), `"panel"`, `"minimal_panel"`, `"margin_map"`
-#'   and `"shared_signals"`; by default all that apply.
+#' @param workflows Some of `"recommended"` ([recommend_panel()]), `"benchmark"`, `"differences"`
+#'   ([compare_features()]), `"pls"`, `"forest"`, `"ions"` (which brings the forest), `"panel"`,
+#'   `"minimal_panel"`, `"margin_map"` and `"shared_signals"`; by default all that apply.
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
 #'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
 #'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
@@ -229,7 +229,7 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #'   training: see `model`.
 #' * `difference`, `difference_interval`: Multivariate minus univariate.
 #' * `gain`, `gain_interval`: The same in AUC, which is steadier, over repeated folds. It decides
-#'   the verdict. Each limit holds with about 90% confidence, and the upper one is the most that a
+#'   the verdict. Each limit holds with about 95% confidence, and the upper one is the most that a
 #'   model could add. NULL without a signal.
 #' * `metrics`, `roc`: Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
 #' * `models`: Best first: `model`, `score`, `low`, `high`, `inner_score` (within training, and
@@ -854,6 +854,86 @@ read_dataset <- function(source, target = NULL, classes = NULL, positive = NULL,
 #' @export
 read_paper_table <- function(path, embed = NULL) {
   mirror("read_paper_table")
+}
+
+#' Recommend one panel, with its equation, its held-out score and the score of every size
+#'
+#' @description
+#' A model of all features is fitted first. The panel is the few features, or ratios, that best do
+#' its work. Members and size are chosen again inside each training part, so the score is what to
+#' expect on new samples. The seed does not change the members, and noise gives no panel.
+#'
+#' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
+#' @param size The number of members. NULL weighs what each adds against the cost of measuring it.
+#' @param max_size The largest panel that may be recommended, and the end of the `curve`.
+#' @param splits Score by this many folds.
+#' @param permutations,alpha Give no panel unless a test with this many label permutations finds a
+#'   signal at this level.
+#' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
+#'   at this prevalence.
+#' @param preparation The settings of [Preparation][preparation] that are to differ from the
+#'   defaults, as a named list.
+#' @param seed Fixes the result, for any number of jobs. By default one is drawn. In R it is drawn
+#'   from R's generator, so [set.seed()] holds.
+#' @param jobs Threads; by default all cores.
+#' @param progress Whether to show progress bars.
+#' @returns A [result][metabor_result]. `panel`, `size`, `score`, `score_interval`, `chance`,
+#'   `p_value`, `curve`, `contrasts`, `members`, `stand_ins`, `features`, `equation`,
+#'   `coefficients`, `threshold`, `specificity_threshold`, `needs_whole_profile`, `metrics`,
+#'   `by_class`, `roc`, `calibration`, `predictions`, `batches`, `covariates`, `class_sizes`,
+#'   `values` and `predictor`, as described under `Panel` and `RecommendedPanelResult`.
+#'
+#' * `size`: The number of members; 0 without a panel. They stand in the order in which they joined.
+#' * `curve`: The held-out score with the size held fixed: `size`, `score`, `low`, `high`, and the
+#'   `panel` that `size=` would give.
+#' * `contrasts`: Members that joined as a ratio: `numerator`, `denominator`.
+#' * `panel`: The names of the members; none without evidence of a difference.
+#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy, its 95% interval, and what
+#'   guessing would score.
+#' * `p_value`: Of the test for any signal; NULL under the published protocol.
+#' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
+#'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
+#' * `members`: The panel's rows of `features`, with the `stability` of each: how often it or a
+#'   stand-in was chosen.
+#' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
+#'   within classes), `effect_size`.
+#' * `equation`: The panel's score from measured values, as text. With two classes it is the log
+#'   odds of the positive class, were both equally common. With more there is a line for each class.
+#' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
+#'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
+#' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
+#'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
+#'   wins.
+#' * `needs_whole_profile`: Whether values must first be normalised with every other feature of the
+#'   sample.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity` and, given a prevalence,
+#'   `ppv` and `npv`. With more than two classes, means over them.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `roc`: `class`, `threshold`, `sensitivity`, `specificity`.
+#' * `calibration`: Bins of held-out probability with classes weighted equally: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
+#'   `probability`.
+#' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
+#'   `low`, `high`, or the `reason` why it cannot be scored.
+#' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
+#'   `high`, `p_value`, `auc`, and the `auc_gain` from `gain_low` to `gain_high`.
+#' * `class_sizes`: `class`, `samples`, `subjects`.
+#' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
+#' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
+#'   a panel.
+#' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
+#'   which is the higher in the last class, `denominator`, `correlation` and `p_value`.
+#' * `adjusted_for`: The covariates, and the injection order if it follows the classes, that scores
+#'   allow for.
+#' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
+#'   to `adjusted_for`; else NULL.
+#' @export
+recommend_panel <- function(data, size = NULL, max_size = 35, splits = 8, permutations = 499,
+                            alpha = 0.05, specificity = 0.9, prevalence = NULL, preparation = NULL,
+                            seed = NULL, jobs = NULL, progress = TRUE) {
+  mirror("recommend_panel")
 }
 
 #' Open the web app, and serve it to this computer alone until Ctrl-C

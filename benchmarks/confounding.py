@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
 
+import arena_tasks
 import confounded
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from metabo_r.core.runtime import Run
 from metabo_r.stats.review import open_reviewed
 from metabo_r.stats.signal_test import signal_test
 
+VERDICTS = ("multivariate", "univariate", "equivalent", "inconclusive", "none")
 SHORT = {"models": "plsda", "trials": 1, "splits": 4, "permutations": 99, **QUIET}
 
 
@@ -109,3 +111,25 @@ def directions() -> None:
         design = {"subjects": subjects, "features": features, "signals": signals, "effect": effect}
         name = f"{signals} of {features} shifted {effect} SD, {subjects} against {subjects}"
         row(name, *map(share, repeat(partial(verdict_run, wrong=wrong, **design))))
+
+
+def small_task(task: arena_tasks.Task, seed: int) -> mr.Dataset:
+    """An arena task, cut to 80 samples by whole subjects if it has 100 or more."""
+    x, is_case, subject, _ = arena_tasks._chosen_samples(task)
+    sizes = subject.value_counts().sort_index().sample(frac=1, random_state=seed)
+    kept = subject.isin(sizes.index[sizes.cumsum() <= (80 if len(x) >= 100 else 99)]).to_numpy()
+    return mr.as_dataset(x[kept].to_numpy(), is_case[kept].tolist(), subject=subject[kept].tolist())
+
+
+def real_run(number: int, tasks: list[arena_tasks.Task]) -> tuple:
+    seed, task = divmod(number, len(tasks))
+    data = small_task(tasks[task], seed)
+    verdict = mr.benchmark_models(data, seed=seed, **SHORT | {"splits": 8}).verdict
+    return tuple(verdict == name for name in VERDICTS)
+
+
+def real_verdicts() -> None:
+    tasks = [*arena_tasks.DEVELOPMENT, *arena_tasks.CONFIRMATION]
+    row(f"{len(tasks)} real tasks, 2 seeds", *(f"`{name}`" for name in VERDICTS), header=True)
+    counts = repeat(partial(real_run, tasks=tasks), 2 * len(tasks)).sum(axis=1)
+    row("runs", *counts.astype(int))

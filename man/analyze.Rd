@@ -38,9 +38,9 @@ analyze(
 
 \item{protocol}{\code{"nested"}, or \code{"published"} to repeat the papers, which can be optimistic.}
 
-\item{workflows}{Some of \code{"benchmark"}, \code{"differences"} (\code{\link[=compare_features]{compare_features()}}), \code{"pls"},
-\code{"forest"}, \code{"ions"} (which brings the forest), \code{"panel"}, \code{"minimal_panel"}, \code{"margin_map"}
-and \code{"shared_signals"}; by default all that apply.}
+\item{workflows}{Some of \code{"recommended"} (\code{\link[=recommend_panel]{recommend_panel()}}), \code{"benchmark"}, \code{"differences"}
+(\code{\link[=compare_features]{compare_features()}}), \code{"pls"}, \code{"forest"}, \code{"ions"} (which brings the forest), \code{"panel"},
+\code{"minimal_panel"}, \code{"margin_map"} and \code{"shared_signals"}; by default all that apply.}
 
 \item{models}{Some of \code{"plsda"}, \code{"elastic_net"}, \code{"svm_linear"}, \code{"svm_rbf"}, \code{"tree"},
 \code{"forest"}, \code{"scm"}, \code{"random_scm"}, \code{"adaboost"}, \code{"gradient_boosting"}, \code{"scm_boost"} and

@@ -67,7 +67,7 @@ that the class lists.
 training: see \code{model}.
 \item \code{difference}, \code{difference_interval}: Multivariate minus univariate.
 \item \code{gain}, \code{gain_interval}: The same in AUC, which is steadier, over repeated folds. It decides
-the verdict. Each limit holds with about 90\% confidence, and the upper one is the most that a
+the verdict. Each limit holds with about 95\% confidence, and the upper one is the most that a
 model could add. NULL without a signal.
 \item \code{metrics}, \code{roc}: Of the best model, as in \code{Panel}: its AUC among others, and its ROC curve.
 \item \code{models}: Best first: \code{model}, \code{score}, \code{low}, \code{high}, \code{inner_score} (within training, and

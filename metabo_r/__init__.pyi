@@ -47,6 +47,7 @@ from .workflows.forest.shared import shared_signals as shared_signals
 from .workflows.forest.significance import forest_significance as forest_significance
 from .workflows.ions import group_ions as group_ions
 from .workflows.panel.minimal import minimal_panel as minimal_panel
+from .workflows.panel.recommended import recommend_panel as recommend_panel
 from .workflows.panel.selection import select_panel as select_panel
 from .workflows.pls.workflow import fit_pls as fit_pls
 from .workflows.prediction.workflow import predict as predict

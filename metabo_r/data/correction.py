@@ -26,6 +26,8 @@ class Correction:
     fitted_controls
         The controls, corrected exactly as the samples beside them were. Those of the data set
         itself were corrected without their own help, so that they flatter nothing.
+    measured
+        The samples' values as read, by which they are known again in a validation.
     """
 
     method: str
@@ -34,3 +36,4 @@ class Correction:
     injections: pd.DataFrame
     candidates: pd.DataFrame
     fitted_controls: pd.DataFrame
+    measured: pd.DataFrame

@@ -17,6 +17,8 @@ _REFERENCES = {
     "test for independence while controlling for confounders. J R Stat Soc B 82(1):175-197.",
     "li": "Li F, Morgan KL, Zaslavsky AM (2018). Balancing covariates via propensity score "
     "weighting. J Am Stat Assoc 113(521):390-400.",
+    "piironen": "Piironen J, Paasiniemi M, Vehtari A (2020). Projective inference in "
+    "high-dimensional problems: prediction and feature selection. Electron J Stat 14(1):2155-2197.",
     "lange": "Lange E, Schallert K, Schwerdt J, Ghosh S, Hentschel A, Reinders Y, Heyer R. The "
     "Omics Molecule Extractor: A Web Application for the Selection of Potential Biomarker Panels. "
     "PMC12772118.",

@@ -79,9 +79,10 @@ def test_a_drawn_seed_is_shared_by_the_parts_and_repeats_the_run(two):
 def test_the_answer_names_what_was_planted(two, three):
     text = str(two)
     assert "Is there a signal? Yes." in text
-    named = {name for name in two.data.x.columns if name in text.split("Which panel?")[0]}
-    assert named
-    assert named <= set(two.data.x.columns[two.data.features["signal"]])
+    planted = set(two.data.x.columns[two.data.features["signal"]])
+    named = sorted((name for name in two.data.x.columns if name in text), key=text.index)
+    assert set(named[: len(planted)]) == planted
+    assert set() < set(two.recommended.panel) <= planted
     assert "Not told apart: 'c against a'" in str(three)
     assert list(three.pairs["verdict"] == "none") == [False, True, False]
 
@@ -97,7 +98,7 @@ def test_one_lucky_pair_among_several_is_no_finding(three):
 
 def test_single_features_cannot_overturn_no_evidence(two):
     benchmark = replace(two.benchmark, p_value=0.2, verdict="none", multivariate_interval=(0, 1))
-    lone = dict.fromkeys(("panel", "minimal_panel", "forest"))
+    lone = dict.fromkeys(("recommended", "panel", "minimal_panel", "forest"))
     text = str(replace(two, benchmark=benchmark, **lone))
     assert "Is there a signal? No." in text
     assert "A further test did pass (a single feature" in text
@@ -156,6 +157,6 @@ def test_a_saved_analysis_comes_back_whole(three, tmp_path):
 
 
 def test_an_analysis_predicts_and_validates_with_its_panel(two):
-    expected = metabo_r.predict(two.panel, two.data)
+    expected = metabo_r.predict(two.recommended, two.data)
     pd.testing.assert_frame_equal(metabo_r.predict(two, two.data), expected)
     assert "no independent validation" in str(metabo_r.validate_panel(two, two.data))

@@ -15,6 +15,7 @@ TESTED = {"permutations": 19, "splits": 3}
 WORKFLOWS = {
     "screen_features": {"splits": 3},
     "benchmark_models": TESTED | {"trials": 2},
+    "recommend_panel": TESTED | {"max_size": 4},
     "select_panel": TESTED | {"repeats": 12},
     "minimal_panel": TESTED | {"models": "plsda", "trials": 2, "max_size": 4},
     "forest_significance": {"trees": 20, "permutations": 19},

@@ -183,6 +183,7 @@ def _applied(data: Dataset, methods: Methods, choice: Choice, *, picked: bool) -
         injections=injections,
         candidates=table(errors, method=str, qc_error=float),
         fitted_controls=like(data.controls, fitted[samples:]),
+        measured=data.x,
     )
     x, controls = like(data.x, fitted[:samples]), like(data.controls, honest)
     return replace(data, x=x, controls=controls, correction=correction)

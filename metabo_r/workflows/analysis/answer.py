@@ -62,7 +62,8 @@ def _p_value(part: Finding) -> float | None:
 
 def _tested_part(analysis: AnalysisParts) -> Finding | None:
     """They share one test, which a part overrules only with a score clearly above chance."""
-    parts = (analysis.benchmark, analysis.panel, analysis.minimal_panel, analysis.forest)
+    panels = (analysis.recommended, analysis.panel, analysis.minimal_panel)
+    parts = (analysis.benchmark, *panels, analysis.forest)
     tested = [part for part in parts if part and _p_value(part) is not None]
     if all(getattr(part, "signal_p_value", 0) is not None for part in tested):
         tested.sort(key=lambda part: (_p_value(part) or 0) > SIGNIFICANCE)
@@ -161,7 +162,7 @@ def _significant_features(analysis: AnalysisParts) -> tuple[list[str], str]:
     """The features that pass a test of their own, best first, and the name of that test."""
     if analysis.differences and len(found := analysis.differences.significant):
         return list(found["feature"]), "taken one at a time"
-    for part in (analysis.benchmark, analysis.panel, analysis.minimal_panel):
+    for part in (analysis.benchmark, analysis.leading_panel()):
         if part and not analysis.differences:
             passing = part.features[part.features["q_value"] <= FALSE_DISCOVERY_RATE]
             if part is not analysis.benchmark:
@@ -181,7 +182,7 @@ def _which_features(analysis: AnalysisParts) -> str:
         return ""
     if not names:
         return "No single feature stands out from noise."
-    part = analysis.benchmark or analysis.panel or analysis.minimal_panel or analysis.forest
+    part = analysis.benchmark or analysis.leading_panel() or analysis.forest
     tested = tested_count(part.features) if part else counted(analysis.data.x.shape[1], "feature")
     reply = (
         f"{len(names):,} of {tested} "
@@ -197,47 +198,27 @@ def _which_features(analysis: AnalysisParts) -> str:
 
 
 def _which_panel(analysis: AnalysisParts) -> str:
-    panel, minimal, said = analysis.panel, analysis.minimal_panel, []
-    if panel and panel.panel:
-        said.append(f"A search over resamples most often gives {listing(panel.panel, 20)}.")
-    if minimal and minimal.panel:
-        aim = "match the best model" if minimal.reached else "do as well as any panel tried"
-        members = listing(minimal.panel, 20)
-        if panel and set(panel.panel) == set(minimal.panel):
-            members = "the same"
-        said.append(f"A search for the fewest features that {aim} gives {members}.")
-    tried = panel or minimal
-    return " ".join(said) or (tried.why_no_predictor() if tried else "")
+    if not (part := analysis.leading_panel()):
+        return ""
+    if not part.panel:
+        return part.why_no_predictor()
+    return f"{counted(len(part.panel), 'feature')}: {listing(part.panel, 20)}."
 
 
 def _how_sure(analysis: AnalysisParts) -> str:
-    named = {"first panel": analysis.panel, "second panel": analysis.minimal_panel}
-    panels = {name: part for name, part in named.items() if part and part.panel}
-    if len({frozenset(part.panel) for part in panels.values()}) == 1:
-        panels = {"panel": min(panels.values(), key=lambda part: part.score)}
     said = []
-    if panels:
-        first = next(iter(panels.values()))
+    if (part := analysis.leading_panel()) and part.panel:
         where = "On samples held out of the selection"
-        if first.settings["protocol"] == "published":
+        if part.settings["protocol"] == "published":
             where = "On the samples that chose the panel, which is optimistic"
-        scores = " and ".join(
-            with_interval(part.score, part.score_interval)
-            + (f" for the {name}" if len(panels) > 1 else "")
-            for name, part in panels.items()
-        )
         said.append(
-            f"{where}, {first.metric} (95% interval) is {scores}; chance is {first.chance:.2f}."
+            f"{where}, {part.metric} (95% interval) is "
+            f"{with_interval(part.score, part.score_interval)}; chance is {part.chance:.2f}."
         )
-        said += [
-            f"The {name} may be no better than chance."
-            for name, part in panels.items()
-            if part.score_interval[0] <= part.chance
-        ]
-        said += covariate_finding(first.covariates)
-    if analysis.panel and analysis.panel.panel:
-        share = analysis.panel.panels["frequency"].iloc[0]
-        if share < 0.5:
+        if part.score_interval[0] <= part.chance:
+            said.append("The panel may be no better than chance.")
+        said += covariate_finding(part.covariates)
+        if part is analysis.panel and (share := analysis.panel.panels["frequency"].iloc[0]) < 0.5:
             said.append(f"The exact panel came up in {100 * share:.2g}% of the resamples.")
     if analysis.design.warnings:
         said.append(f"The design has {counted(len(analysis.design.warnings), 'warning')}.")

@@ -15,7 +15,12 @@ from metabo_r.workflows.forest.margin_map import MarginMap
 from metabo_r.workflows.forest.result import ForestResult
 from metabo_r.workflows.forest.shared import SharedSignals
 from metabo_r.workflows.ions import IonGroups
-from metabo_r.workflows.panel.results import MinimalPanelResult, PanelResult
+from metabo_r.workflows.panel.results import (
+    MinimalPanelResult,
+    Panel,
+    PanelResult,
+    RecommendedPanelResult,
+)
 from metabo_r.workflows.pls.result import PLSResult
 
 
@@ -26,6 +31,7 @@ class AnalysisParts(Result):
     data: Dataset
     design: DesignCheck
     quality: Quality | None = None
+    recommended: RecommendedPanelResult | None = None
     benchmark: BenchmarkResult | None = None
     differences: ComparisonResult | None = None
     pls: PLSResult | None = None
@@ -38,10 +44,13 @@ class AnalysisParts(Result):
     pairs: pd.DataFrame
     tasks: dict[str, BenchmarkResult]
 
+    def leading_panel(self) -> Panel | None:
+        """The one that the answer gives: the recommended panel, or else the first one found."""
+        panels = [part for part in (self.recommended, self.panel, self.minimal_panel) if part]
+        return next((part for part in panels if part.predictor), panels[0] if panels else None)
+
     def predicting_part(self) -> Result:
-        """What `predict` and `validate_panel` apply: the first panel found, or else the model."""
-        panels = [part for part in (self.panel, self.minimal_panel) if part]
-        found = [part for part in panels if part.predictor]
-        if part := next(iter(found or panels), self.benchmark):
+        """What `predict` and `validate_panel` apply: the leading panel, or else the model."""
+        if part := self.leading_panel() or self.benchmark:
             return part
         raise InputError("This analysis holds no model to apply. Run it with the panel workflow.")

@@ -37,10 +37,12 @@ from metabo_r.workflows.forest.shared import shared_signals
 from metabo_r.workflows.forest.significance import forest_significance
 from metabo_r.workflows.ions import group_ions
 from metabo_r.workflows.panel.minimal import minimal_panel
+from metabo_r.workflows.panel.recommended import recommend_panel
 from metabo_r.workflows.panel.selection import select_panel
 from metabo_r.workflows.pls.workflow import fit_pls
 
 WORKFLOWS = (
+    "recommended",
     "benchmark",
     "differences",
     "pls",
@@ -54,7 +56,7 @@ WORKFLOWS = (
 
 # The defaults of the direct calls, which only the forest's test goes beyond.
 _PAIR_PERMUTATIONS = 199
-_NOT_IN_THE_PAPERS = ("differences", "pls", "minimal_panel")
+_NOT_IN_THE_PAPERS = ("recommended", "differences", "pls", "minimal_panel")
 _MOST_TASKS = 6
 _MOST_SHARED_PAIRS = 15
 
@@ -112,9 +114,10 @@ def analyze(
     protocol
         ``"nested"``, or ``"published"`` to repeat the papers, which can be optimistic.
     workflows
-        Some of ``"benchmark"``, ``"differences"`` (`compare_features`), ``"pls"``, ``"forest"``,
-        ``"ions"`` (which brings the forest), ``"panel"``, ``"minimal_panel"``, ``"margin_map"`` and
-        ``"shared_signals"``; by default all that apply.
+        Some of ``"recommended"`` (`recommend_panel`), ``"benchmark"``, ``"differences"``
+        (`compare_features`), ``"pls"``, ``"forest"``, ``"ions"`` (which brings the forest),
+        ``"panel"``, ``"minimal_panel"``, ``"margin_map"`` and ``"shared_signals"``; by default all
+        that apply.
     models, engine, splits, trials
         As in `benchmark_models`.
     trees, permutations
@@ -138,11 +141,11 @@ def analyze(
     -------
     Analysis
         ``data``, as analysed; ``design``, from `check_design`; ``quality``, from `assess_quality`;
-        and the result of each workflow under its name, None
-        unless it ran. With more than two classes, ``tasks`` holds a benchmark per pair, by name,
-        and ``pairs`` sums them up: ``task``, ``control``, ``positive``, ``verdict``, ``p_value``,
-        ``q_value``, ``univariate_score``, ``multivariate_score`` and the best ``feature``. Quote
-        that ``verdict``: it is ``"none"`` unless the pair holds at a false discovery rate of 5%.
+        and the result of each workflow under its name, None unless it ran. With more than two
+        classes, ``tasks`` holds a benchmark per pair, by name, and ``pairs`` sums them up:
+        ``task``, ``control``, ``positive``, ``verdict``, ``p_value``, ``q_value``,
+        ``univariate_score``, ``multivariate_score`` and the best ``feature``. Quote that
+        ``verdict``: it is ``"none"`` unless the pair holds at a false discovery rate of 5%.
     """
     run = Run(seed, jobs, progress)
     if not isinstance(correct, bool):
@@ -202,6 +205,8 @@ def analyze(
     opened: Any = study  # in place of the data, so that the parts share their work
     if "panel" in chosen:  # first, since it checks options of its own
         parts["panel"] = select_panel(opened, **searching, **tested, **shared)
+    if "recommended" in chosen:
+        parts["recommended"] = recommend_panel(opened, **tested, **running)
     if "benchmark" in chosen and not many:
         parts["benchmark"] = benchmark_models(opened, **tuned, **shared)
     if "minimal_panel" in chosen:

@@ -38,7 +38,7 @@ class BenchmarkResult(Finding):
         Multivariate minus univariate.
     gain, gain_interval
         The same in AUC, which is steadier, over repeated folds. It decides the verdict. Each limit
-        holds with about 90% confidence, and the upper one is the most that a model could add.
+        holds with about 95% confidence, and the upper one is the most that a model could add.
         None without a signal.
     metrics, roc
         Of the best model, as in `Panel`: its AUC among others, and its ROC curve.

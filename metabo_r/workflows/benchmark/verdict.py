@@ -7,7 +7,8 @@ from metabo_r.evaluate.scoring import Interval
 Verdict = Literal["multivariate", "univariate", "equivalent", "inconclusive", "none"]
 
 _NEGLIGIBLE_GAIN = 0.05
-_REACH = 1.28
+# One-sided 95%, widened because the error is that of fixed models, and they are refitted.
+_REACH = 1.645 * 1.4
 
 WORDING: dict[str, str] = {
     "multivariate": "several features together predict better than any one",
@@ -19,7 +20,7 @@ WORDING: dict[str, str] = {
 
 
 def gain_interval(gain: float, error: float) -> Interval:
-    """The gain lies above the first limit, or below the second, with about 90% confidence each."""
+    """The gain lies above the first limit, or below the second, with about 95% confidence each."""
     return gain - _REACH * error, gain + _REACH * error
 
 
