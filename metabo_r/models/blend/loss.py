@@ -58,6 +58,15 @@ class SquaredLoss:
     deviation: float
     limits: tuple[float, float]
 
+    @classmethod
+    def of(cls, y: np.ndarray, weights: np.ndarray) -> "SquaredLoss":
+        low, high = np.sort(y)[np.rint(np.array([0.1, 0.9]) * (len(y) - 1)).astype(int)]
+        reach = _FENCE * (high - low) or np.inf
+        limits = (low - reach, high + reach)
+        y, shares = np.clip(y, *limits), weights / weights.sum()
+        mean = float(shares @ y)
+        return cls(mean, float(np.sqrt(shares @ (y - mean) ** 2)) or 1.0, limits)
+
     def targets(self, y: np.ndarray) -> np.ndarray:
         return ((np.clip(y, *self.limits) - self.mean) / self.deviation)[:, None]
 
@@ -76,13 +85,7 @@ def usual_loss(design: Design) -> Loss:
     """Squared error for numbers, and log loss for classes."""
     if not design.outcome.numeric:
         return LogLoss(design.n_classes)
-    low, high = np.quantile(design.y, [0.1, 0.9], method="nearest")
-    reach = _FENCE * (high - low) or np.inf
-    limits = (low - reach, high + reach)
-    y, weights = np.clip(design.y, *limits), design.training_weights()
-    mean = float(np.average(y, weights=weights))
-    deviation = float(np.sqrt(np.average((y - mean) ** 2, weights=weights)))
-    return SquaredLoss(mean, deviation or 1.0, limits)
+    return SquaredLoss.of(design.y, design.training_weights())
 
 
 def _best_slope(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:

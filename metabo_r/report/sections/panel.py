@@ -43,7 +43,7 @@ def _frequencies(result: PanelResult) -> Figure | None:
         "Each column is a panel, with its members marked by dots. Bars of like height mean that "
         "the choice between them is close.",
     )
-    members = [panel_members(label, set(result.candidates)) for label in top["panel"]]
+    members = [panel_members(label, set(result.features["feature"])) for label in top["panel"]]
     return patterns.set_figure(titles, members, sets, keys=keys)
 
 

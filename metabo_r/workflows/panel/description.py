@@ -12,24 +12,15 @@ from metabo_r.core.runtime import Run
 from metabo_r.evaluate.cross_fit import Predictions
 from metabo_r.evaluate.metrics import IntendedUse, calibrate
 from metabo_r.evaluate.predictor import Predictor
-from metabo_r.models.portable import LinearModel
+from metabo_r.prepare.coding import outcome_name
 from metabo_r.prepare.study import Study
 from metabo_r.stats.covariates import covariate_value
 from metabo_r.stats.effects import feature_effects
 from metabo_r.workflows.panel.discriminant import Moments, likeness
+from metabo_r.workflows.panel.equation import equation_fields
 
 _STAND_IN_CORRELATION = 0.8
 _STAND_INS = {"member": str, "feature": str, "correlation": float, "effect_size": float}
-_VALUES = {"sample": str, "class": str, "feature": str, "value": float}
-_COEFFICIENTS = {
-    "class": str,
-    "feature": str,
-    "weight": float,
-    "log2": bool,
-    "floor": float,
-    "fill": float,
-    "intercept": float,
-}
 
 
 def panel_label(names: Iterable[str]) -> str:
@@ -57,8 +48,8 @@ def describe(
     """Fields of a `Panel`. ``choices`` counts the panels of resamples; None if it was given."""
     release_copies_of(study.x)
     performance, decision = calibrate(held_out, use, run)
-    slope = decision.slope
-    design, classes = study.design, study.data.classes
+    panel = panel and panel.final(study, decision)
+    classes = study.data.classes
     members = panel.preparation.kept if panel else np.empty(0, dtype=np.int64)
     features = feature_effects(study)
     features.insert(1, "frequency", _frequencies(choices, len(features)))
@@ -66,31 +57,32 @@ def describe(
     ranking = features.sort_values(
         ["frequency", "p_value", "feature"], ascending=[False, True, True]
     )
-    coefficients = table(_coefficients(study, panel, slope) if panel else [], **_COEFFICIENTS)
     stand_ins = _stand_ins(study, members, features["effect_size"].to_numpy()) if panel else []
     own = features.loc[members].drop(columns=["in_panel", "dropped"]).reset_index(drop=True)
     own.insert(
         2, "stability", [_stability(study, name, stand_ins, choices) for name in own["feature"]]
     )
-    sizes = {"samples": np.bincount(design.y), "subjects": design.subjects_per_class}
-    return performance.tables() | {
-        "panel": tuple(study.features[members]),
-        "score": held_out.score,
-        "score_interval": held_out.interval,
-        "chance": held_out.design.chance,
-        "covariates": covariate_value(held_out, run),
-        "features": ranking.reset_index(drop=True),
-        "members": own.astype({"stability": float}),
-        "stand_ins": table(stand_ins, **_STAND_INS),
-        "coefficients": coefficients,
-        "equation": _equation(coefficients),
-        "threshold": 0.0 if panel and len(classes) == 2 else None,
-        "specificity_threshold": decision.specificity_threshold if panel else None,
-        "needs_whole_profile": panel is not None and study.preparation.normalize in ("sum", "pqn"),
-        "class_sizes": pd.DataFrame({"class": classes, **sizes}),
-        "values": table(_values(study, panel) if panel else [], **_VALUES),
-        "predictor": panel.final(study, decision) if panel else None,
-    }
+    return (
+        performance.tables()
+        | equation_fields(study, panel)
+        | {
+            "panel": tuple(study.features[members]),
+            "score": held_out.score,
+            "score_interval": held_out.interval,
+            "chance": held_out.design.chance,
+            "covariates": covariate_value(held_out, run),
+            "features": ranking.reset_index(drop=True),
+            "members": own.astype({"stability": float}),
+            "stand_ins": table(stand_ins, **_STAND_INS),
+            "threshold": 0.0 if panel and len(classes) == 2 else None,
+            "specificity_threshold": decision.specificity_threshold if panel else None,
+            "needs_whole_profile": panel is not None
+            and study.preparation.normalize in ("sum", "pqn"),
+            "class_sizes": _class_sizes(study),
+            "values": _values(study, panel),
+            "predictor": panel,
+        }
+    )
 
 
 def size_curve(sizes: Predictions, largest: int) -> pd.DataFrame:
@@ -124,13 +116,29 @@ def _stability(
     return held / sum(choices.values())
 
 
-def _values(study: Study, panel: Predictor) -> list[tuple[str, str, str, float]]:
-    values, samples = panel.preparation.scaled(study.x), study.samples
-    return [
-        (samples[row], study.data.classes[study.design.y[row]], name, values[row, position])
-        for position, name in enumerate(study.features[panel.preparation.kept])
-        for row in np.argsort(study.rows)
-    ]
+def _class_sizes(study: Study) -> pd.DataFrame:
+    design = study.design
+    return pd.DataFrame(
+        {
+            "class": study.data.classes or (outcome_name(study.data),),
+            "samples": [len(design.y)] if design.outcome.numeric else np.bincount(design.y),
+            "subjects": design.subjects_per_class,
+        }
+    )
+
+
+def _values(study: Study, panel: Predictor | None) -> pd.DataFrame:
+    numeric, y, samples = study.design.outcome.numeric, study.design.y, study.samples
+    columns = {"outcome": float} if numeric else {"class": str}
+    truth, rows = y if numeric else np.array(study.data.classes, dtype=object)[y], []
+    if panel:
+        values = panel.preparation.scaled(study.x)
+        rows = [
+            (samples[row], truth[row], name, values[row, position])
+            for position, name in enumerate(study.features[panel.preparation.kept])
+            for row in np.argsort(study.rows)
+        ]
+    return table(rows, sample=str, **columns, feature=str, value=float)
 
 
 def _stand_ins(
@@ -138,7 +146,7 @@ def _stand_ins(
 ) -> list[tuple[str, str, float, float]]:
     """Features that move with a member and differ between the classes as it does."""
     fitted, names, rows = study.blind_preparation, study.features, []
-    moments = Moments.of(fitted.scaled(study.x), study.design)
+    moments = Moments.of(fitted.scaled(study.x), study.design.for_fitting())
     positions = np.searchsorted(fitted.kept, members[np.isin(members, fitted.kept)])
     for position, correlation in zip(positions, likeness(moments, positions), strict=True):
         close = (np.abs(correlation) >= _STAND_IN_CORRELATION) & ~np.isin(fitted.kept, members)
@@ -148,28 +156,3 @@ def _stand_ins(
         ]
         rows += sorted(found, key=lambda row: (-round(abs(row[2]), 9), row[1]))
     return rows
-
-
-def _coefficients(study: Study, panel: Predictor, slope: float) -> list[tuple[Any, ...]]:
-    """The calibrated discriminant, with centring and scaling folded into it."""
-    prepared, model = panel.preparation, panel.model
-    assert isinstance(model, LinearModel)
-    weights = slope * np.atleast_2d(model.weights.T) / prepared.spread
-    intercepts = slope * np.atleast_1d(model.intercept) - weights @ prepared.center
-    floors = np.where(prepared.logged, prepared.floor, np.nan)
-    return [
-        (label, name, weights[k, j], prepared.logged[j], floors[j], prepared.fill[j], intercepts[k])
-        for k, label in enumerate(study.data.classes[-len(weights) :])
-        for j, name in enumerate(study.features[prepared.kept])
-    ]
-
-
-def _equation(coefficients: pd.DataFrame) -> str:
-    lines = []
-    for label, rows in coefficients.groupby("class", sort=False):
-        terms = [
-            f"{'-' if weight < 0 else '+'} {abs(weight):.6g} * {'log2' if logged else ''}({name})"
-            for name, weight, logged in rows[["feature", "weight", "log2"]].itertuples(index=False)
-        ]
-        lines.append(f"score({label}) = {rows['intercept'].iloc[0]:.6g} {' '.join(terms)}")
-    return "\n".join(lines)

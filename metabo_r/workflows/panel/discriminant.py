@@ -1,12 +1,17 @@
-"""Linear discriminant analysis with equal priors, weighted so that batch effects cancel."""
+"""Linear discriminant analysis with equal priors, weighted so that batch effects cancel.
 
-from dataclasses import dataclass
+A numeric outcome is served by the same moments: its two "classes" are what each feature's line
+gives one standard deviation below and above the mean. The discriminant is then least squares.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from metabo_r.core.ranking import column_ranks
 from metabo_r.data.resampling import Design
+from metabo_r.models.blend.loss import SquaredLoss
 from metabo_r.models.portable import LinearModel
 
 #: The least variance within classes, as a share of the total. It keeps the weight of a feature
@@ -21,17 +26,28 @@ class Moments:
 
     means: np.ndarray  # classes by features
     residuals: np.ndarray  # samples by features, weighted so that their products are covariances
+    numeric: SquaredLoss | None = None
 
     @classmethod
     def of(cls, values: np.ndarray, design: Design) -> "Moments":
-        shares = np.eye(design.n_classes)[design.y] * design.comparison_weights()[:, None]
+        return cls.weighted(values, design, design.comparison_weights())
+
+    @classmethod
+    def weighted(cls, values: np.ndarray, design: Design, weights: np.ndarray) -> "Moments":
+        if design.outcome.numeric:
+            loss, shares = SquaredLoss.of(design.y, weights), weights / weights.sum()
+            target, centre = loss.targets(design.y), shares @ values
+            slopes = (shares * target.T) @ values
+            residuals = np.sqrt(shares)[:, None] * (values - centre - target * slopes)
+            return cls(centre + slopes * [[-1], [1]], residuals, loss)
+        shares = np.eye(design.n_classes)[design.y] * weights[:, None]
         shares /= np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
         means = shares.T @ values
         weights = np.sqrt(shares.mean(axis=1, keepdims=True))
         return cls(means, weights * (values - means[design.y]))
 
     def take(self, columns: np.ndarray) -> "Moments":
-        return Moments(self.means[:, columns], self.residuals[:, columns])
+        return replace(self, means=self.means[:, columns], residuals=self.residuals[:, columns])
 
     @cached_property
     def variances(self) -> np.ndarray:
@@ -51,13 +67,18 @@ class Moments:
         return correlations
 
     def discriminant(self, reliance: float = 0) -> LinearModel:
-        """The classifier, whose decisions are log odds. It is diagonal at a reliance of 0."""
+        """Its decisions are log odds, or the expected number. It is diagonal at a reliance of 0."""
         centre, deviations = self.means.mean(axis=0), np.sqrt(self.variances)
         offsets = ((self.means - centre) / deviations).T
         solved = (
             np.linalg.solve(self.shrunk_correlations(reliance), offsets) if reliance else offsets
         )
         weights = solved / deviations[:, None]
+        if self.numeric:
+            own, along = weights[:, 1], offsets[:, 1] @ solved[:, 1]
+            variance = along**2 + np.sum((self.residuals @ own) ** 2)
+            own = own * self.numeric.deviation * along / (variance or 1)
+            return LinearModel(weights=own, intercept=float(self.numeric.mean - centre @ own))
         intercept = -centre @ weights - (offsets * solved).sum(axis=0) / 2
         if len(self.means) > 2:
             return LinearModel(weights=weights, intercept=intercept)

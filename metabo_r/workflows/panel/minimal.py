@@ -52,12 +52,13 @@ def minimal_panel(
     """Find the fewest features whose nested score is close to that of the best full model.
 
     Panels of each size are chosen inside each training part, for a linear discriminant that uses
-    correlations. The headline ``score`` chooses the size there too. It takes two classes.
+    correlations. The headline ``score`` chooses the size there too. It takes two classes
+    or a numeric outcome.
 
     Parameters
     ----------
     tolerance
-        How much balanced accuracy the panel may give up.
+        How much balanced accuracy, or R², the panel may give up.
     max_size
         The largest panel tried.
     models, engine, splits, trials
@@ -70,7 +71,7 @@ def minimal_panel(
     MinimalPanelResult
         ``size``, ``panel``, ``curve``, ``full_score``, ``full_score_interval``, ``reached``,
         ``alternatives``, ``score``, ``score_interval``, ``chance``, ``p_value``, ``features``,
-        ``members``, ``stand_ins``, ``equation``, ``coefficients``, ``threshold``,
+        ``members``, ``stand_ins``, ``equation``, ``equation_needs``, ``coefficients``, ``threshold``,
         ``specificity_threshold``, ``needs_whole_profile``, ``metrics``, ``by_class``, ``roc``,
         ``calibration``, ``predictions``, ``batches``, ``covariates``, ``class_sizes``, ``values``
         and ``predictor``, as described under `Panel` and `MinimalPanelResult`.
@@ -97,7 +98,7 @@ def minimal_panel(
     with single_threaded_blas():
         full = best_answers(champions(tune_models(study, learners, folds, trials, run)), run)
         sizes = search(study, folds)
-        outer = Curve.of(sizes.scores[:, 0, :, 0], study.design)
+        outer = Curve.of(sizes)
         chosen = sizes.of_variants(
             [
                 fit.curve.smallest_size(tolerance, max(best.inner_score, *fit.curve.counted)) - 1
@@ -109,7 +110,7 @@ def minimal_panel(
         size = outer.smallest_size(tolerance, full.score) if required.passes(test, chosen) else 0
 
         [final] = run.map(
-            lambda rng: TunedPath.fit(study, largest, run, rng).path,
+            lambda rng: TunedPath.fit(study.for_fitting(), largest, run, rng).path,
             [run.rng("final sizes")],
             "Choosing a panel",
         )
@@ -131,9 +132,10 @@ def minimal_panel(
         steps = [
             tuning_step(learners, trials),
             BLEND_STEP,
-            f"Linear discriminants of 1 to {counted(largest, 'feature')} were selected within each "
-            f"training part of a {len(folds)}-fold cross-validation, to find the smallest within "
-            f"{tolerance:g} of the balanced accuracy of the best model with all features.",
+            f"Linear {'regressions' if study.design.outcome.numeric else 'discriminants'} of 1 to "
+            f"{counted(largest, 'feature')} were selected within each training part of a "
+            f"{len(folds)}-fold cross-validation, to find the smallest within {tolerance:g} of the "
+            f"{study.design.outcome.metric} of the best model with all features.",
             *required.steps(),
             *covariate_steps(study),
         ]

@@ -69,7 +69,7 @@ def recommend_panel(
     -------
     RecommendedPanelResult
         ``panel``, ``size``, ``score``, ``score_interval``, ``chance``, ``p_value``, ``curve``,
-        ``contrasts``, ``members``, ``stand_ins``, ``features``, ``equation``, ``coefficients``,
+        ``contrasts``, ``members``, ``stand_ins``, ``features``, ``equation``, ``equation_needs``, ``coefficients``,
         ``threshold``, ``specificity_threshold``, ``needs_whole_profile``, ``metrics``,
         ``by_class``, ``roc``, ``calibration``, ``predictions``, ``batches``, ``covariates``,
         ``class_sizes``, ``values`` and ``predictor``, as described under `Panel` and
@@ -93,7 +93,9 @@ def recommend_panel(
         )
 
     with single_threaded_blas():
-        [final] = run.map(lambda own: Ladder.fit(own, max_size, size), [study], "Choosing a panel")
+        [final] = run.map(
+            lambda own: Ladder.fit(own, max_size, size), [study.for_fitting()], "Choosing a panel"
+        )
         if final.size > (longest := len(final.equations)):
             raise InputError(
                 f"size={size} is too large: only {counted(longest, 'feature')} can join a panel, "

@@ -12,6 +12,7 @@ from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
 from metabo_r.stats.covariates import covariate_finding
 from metabo_r.stats.finding import Finding
+from metabo_r.workflows.panel.wrapper import has_commonest
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -26,7 +27,7 @@ class Panel(Finding):
     panel
         The names of the members; none without evidence of a difference.
     score, score_interval, chance
-        Held-out balanced accuracy, its 95% interval, and what guessing would score.
+        Held-out balanced accuracy (R² for a number), its 95% interval, and what guessing would score.
     p_value
         Of the test for any signal; None under the published protocol.
     features
@@ -39,11 +40,15 @@ class Panel(Finding):
         Features that can replace a member: ``member``, ``feature``, ``correlation`` (of ranks,
         within classes), ``effect_size``.
     equation
-        The panel's score from measured values, as text. With two classes it is the log odds of the
-        positive class, were both equally common. With more there is a line for each class.
+        The panel's score from the table's values, as text. With two classes it is the log odds of
+        the positive class, were both equally common. With more there is a line for each class.
+        For a numeric outcome it is the prediction.
+    equation_needs
+        What else it takes to apply the equation by hand, in sentences.
     coefficients
         The same as numbers: ``class``, ``feature``, ``weight``, ``log2`` (is the value logged?),
         ``floor`` (lower values are raised to it), ``fill`` (for a missing value), ``intercept``.
+        With ``normalize_by``, the value is the member's ratio to that column.
     threshold, specificity_threshold
         With two classes, call a sample positive above the first; the second gives the chosen
         specificity. With more classes both are None, and the highest score wins.
@@ -72,7 +77,8 @@ class Panel(Finding):
     class_sizes
         ``class``, ``samples``, ``subjects``.
     values
-        The members' prepared values: ``sample``, ``class``, ``feature``, ``value``.
+        The members' prepared values: ``sample``, ``class`` (or ``outcome``), ``feature``,
+        ``value``.
     predictor
         What `predict` and `validate_panel` apply; None without a panel.
     """
@@ -86,6 +92,7 @@ class Panel(Finding):
     members: pd.DataFrame
     stand_ins: pd.DataFrame
     equation: str
+    equation_needs: tuple[str, ...] = ()
     coefficients: pd.DataFrame
     threshold: float | None
     specificity_threshold: float | None
@@ -111,11 +118,12 @@ class Panel(Finding):
             )
         if len(self.ratios):
             return "No panel was chosen: this search did not make use of the ratio."
-        return "No panel was chosen: the classes differ, but no panel beat chance when held out."
+        return f"No panel was chosen: {self.claim}, but no panel clearly beat chance when held out."
 
     def findings(self) -> list[str]:
         if not self.panel:
-            lines = [self.why_no_predictor(), f"Compared {self.comparison()}.", self._scored()]
+            task = f"{'The outcome is' if self.outcome else 'Compared'} {self.comparison()}."
+            lines = [self.why_no_predictor(), task, self._scored()]
             return self.framed(lines + covariate_finding(self.covariates))
         lines = [
             f"Panel of {counted(len(self.panel), 'feature')} for {self.comparison()}: "
@@ -124,28 +132,42 @@ class Panel(Finding):
             *self._particulars(),
             *performance_findings(self.metrics, self.settings),
             *self.equation.splitlines(),
-            "The class with the highest score is predicted."
-            if self.positive is None
-            else f"Predict {self.positive} above {self.threshold:g}, or above "
-            f"{self.specificity_threshold:.4g} for {100 * self.settings['specificity']:g}% "
-            "specificity.",
+            *self._rule(),
+            *self.equation_needs,
         ]
-        if self.needs_whole_profile:
-            lines.append(
-                "The equation takes normalised values, which need the whole profile of each "
-                "sample: measuring the panel alone is not enough."
-            )
+        if self.needs_whole_profile and not self.equation_needs:  # saved by 0.2.0
+            lines.append("The equation takes normalised values, which need the whole profile.")
         for member, others in self.stand_ins.groupby("member", sort=False)["feature"]:
             lines.append(f"{listing(others, 4)} can stand in for {member!r}.")
         lines += batch_findings(self.batches, "score", "it scores")
         return self.framed(lines + covariate_finding(self.covariates))
 
+    def _rule(self) -> list[str]:
+        if self.positive is None:
+            return [] if self.outcome else ["The class with the highest score is predicted."]
+        return [
+            f"Predict {self.positive} above {self.threshold:g}, or above "
+            f"{self.specificity_threshold:.4g} for {100 * self.settings['specificity']:g}% "
+            "specificity."
+        ]
+
+    def _loose_members(self, among: str) -> list[str]:
+        if "stability" not in self.members:  # saved by 0.2.0
+            return []
+        loose = self.members["feature"][self.members["stability"] <= 0.5]
+        if loose.empty:
+            return [f"Every member, or a stand-in for it, was chosen in over half of the {among}."]
+        return [
+            f"Chosen in at most half of the {among}, even counting stand-ins: {listing(loose, 6)}. "
+            "Other features may serve as well."
+        ]
+
     def _scored(self) -> str:
         low, high = self.score_interval
         caution = " It may be no better than chance." if self.panel and low <= self.chance else ""
         return (
-            f"Balanced accuracy {self.score:.2f} (95% interval {low:.2f} to {high:.2f}; chance is "
-            f"{self.chance:.2f}), {self._how_scored()}.{caution}"
+            f"{self.metric.capitalize()} {self.score:.2f} (95% interval {low:.2f} to {high:.2f}; "
+            f"chance is {self.chance:.2f}), {self._how_scored()}.{caution}"
         )
 
     def _how_scored(self) -> str:
@@ -162,11 +184,13 @@ class PanelResult(Panel):
     Attributes
     ----------
     panels
-        Every panel that the wrapper built, the commonest first: ``panel`` (names joined by
+        Every panel that the wrapper built, the chosen one first and then the commonest:
+        ``panel`` (names joined by
         ``" + "``), ``size``, ``count``, ``frequency``.
     cutoff, candidates
-        The filter's p-value cut-off and the features that passed it, the best first. None and
-        empty without a panel.
+        The filter's usual p-value cut-off in the resamples that built the panel; and the members
+        with the features that pass it on all samples, the best first. None and empty without a
+        panel.
     fixed_score
         For a given ``panel``, the cross-validated score with its members held fixed; else None.
         Every table and threshold is of that panel. Only ``score`` and its interval may be capped.
@@ -191,11 +215,7 @@ class PanelResult(Panel):
 
     def _particulars(self) -> list[str]:
         if self.fixed_score is None:
-            return [
-                f"It was built in {self.panels['frequency'].iloc[0]:.0%} of "
-                f"{counted(self.settings['repeats'], 'resample')}, from "
-                f"{counted(len(self.candidates), 'candidate')}."
-            ]
+            return [self._how_often(), *self._loose_members("resamples")]
         if self.settings["prespecified"] or self.p_value is None:
             return []
         return [
@@ -203,6 +223,16 @@ class PanelResult(Panel):
             "samples helped to choose it. If they did not, set prespecified to true.",
             f"The permutation test for any signal in the data gives p = {self.p_value:.2g}.",
         ]
+
+    def _how_often(self) -> str:
+        counts, resamples = self.panels["count"], counted(self.settings["repeats"], "resample")
+        if has_commonest(counts):
+            return f"It was built in {self.panels['frequency'].iloc[0]:.0%} of {resamples}."
+        typical = self.settings["protocol"] == "nested" and "stability" in self.members
+        return (
+            f"No panel stood out: {resamples} built {len(counts):,} different ones. This one, built "
+            f"in {counts.iloc[0]:,}, is {'the most like the others' if typical else 'one of many'}."
+        )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -276,14 +306,7 @@ class RecommendedPanelResult(Panel):
     contrasts: pd.DataFrame
 
     def _particulars(self) -> list[str]:
-        stability = self.members.set_index("feature")["stability"]
-        parts = counted(self.settings["splits"], "training part")
-        lines = [f"Every member, or a stand-in for it, was chosen in over half of the {parts}."]
-        if len(loose := stability.index[stability <= 0.5]):
-            lines = [
-                f"Of the {parts}, at most half chose {listing(loose, 6)} or a stand-in: other "
-                "features may serve as well."
-            ]
+        lines = self._loose_members(counted(self.settings["splits"], "training part"))
         if self.settings["size"] is not None:
             lines.append(
                 "The size was given. If it was picked from the curve, the score may flatter."

@@ -37,10 +37,11 @@ from metabo_r.workflows.panel.gate import SignalRequirement
 from metabo_r.workflows.panel.memory import within_memory
 from metabo_r.workflows.panel.results import PanelResult
 from metabo_r.workflows.panel.wrapper import Search, Selection, select
-from metabo_r.workflows.panel.wrapper_kernel import MOST_MEMBERS
+from metabo_r.workflows.panel.wrapper_kernel import LOSSES, MOST_MEMBERS
 
 _MOST_CANDIDATES = 2000
 _FEWEST_EACH_SIDE = 3  # subjects of a class on either side of a held-out share
+_LEAST_SQUARES = 0.99  # the reliance on correlations: under 1, so that copies can be fitted
 _PANELS = {"panel": str, "size": int, "count": int, "frequency": float}
 
 
@@ -53,7 +54,7 @@ def select_panel(
     max_candidates: int = 100,
     folds: int = 5,
     max_size: int = 9,
-    criterion: Literal["log_loss", "accuracy"] | None = None,
+    criterion: Literal["log_loss", "accuracy", "squared_error"] | None = None,
     min_gain: float = 0.01,
     max_correlation: float | None = None,
     splits: int = 8,
@@ -70,16 +71,18 @@ def select_panel(
     jobs: int | None = None,
     progress: Progress = True,
 ) -> PanelResult:
-    """Find a small panel of features that tells two or more classes apart.
+    """Find a small panel by the filter and wrapper method, for classes or a numeric outcome.
 
-    A t-test filter gives candidates. On each of many resamples a forward search builds a panel
-    from them with diagonal LDA, and the commonest panel wins. All of it is repeated inside each
-    training part, so the score is what to expect on new samples. Noise gives no panel.
+    On each of many resamples a t-test filter gives candidates, and a forward search builds a panel
+    from them with diagonal LDA (least squares for a number). The commonest panel wins. All of
+    it is repeated inside each training part, so the score is what to expect on new samples. Noise
+    gives no panel.
 
     Parameters
     ----------
     protocol
-        ``"published"`` always gives a panel, and scores it on the samples that chose it.
+        ``"published"`` filters once, always gives a panel, and scores it on the
+        samples that chose it.
     repeats
         Resamples for the wrapper.
     cutoff, max_candidates
@@ -88,7 +91,7 @@ def select_panel(
         Of the cross-validation inside the filter and the wrapper.
     max_size, criterion, min_gain
         The search stops at this size, or when the criterion improves by no more than this. None
-        means log loss, or accuracy under the published protocol.
+        means log loss, accuracy under the published protocol, and squared error for a number.
     max_correlation
         Features this correlated do not share a panel. None means 0.8, or 1 (no limit) under the
         published protocol.
@@ -110,7 +113,7 @@ def select_panel(
     PanelResult
         ``panel``, ``score``, ``score_interval``, ``chance``, ``p_value``, ``panels``,
         ``features``, ``members``, ``stand_ins``, ``cutoff``, ``candidates``, ``fixed_score``,
-        ``equation``, ``coefficients``, ``threshold``, ``specificity_threshold``,
+        ``equation``, ``equation_needs``, ``coefficients``, ``threshold``, ``specificity_threshold``,
         ``needs_whole_profile``, ``metrics``, ``by_class``, ``roc``, ``calibration``,
         ``predictions``, ``batches``, ``covariates``, ``class_sizes``, ``values`` and
         ``predictor``, as described under `Panel` and `PanelResult`.
@@ -118,8 +121,9 @@ def select_panel(
     run = Run(seed, jobs, progress)
     study = open_reviewed(data, protocol=protocol, preparation=preparation)
     usual, nested = study.protocol.panel, study.protocol.nested
-    criterion = usual["criterion"] if criterion is None else criterion
-    check_choice("criterion", criterion, ("log_loss", "accuracy"))
+    numeric = study.design.outcome.numeric
+    loss = ("squared_error" if numeric else usual["criterion"]) if criterion is None else criterion
+    check_choice("criterion", loss, LOSSES[2:] if numeric else LOSSES[:2])
     max_correlation = usual["max_correlation"] if max_correlation is None else max_correlation
     search = Search(
         repeats=check_count("repeats", repeats),
@@ -127,7 +131,7 @@ def select_panel(
         max_candidates=check_count("max_candidates", max_candidates, 1, _MOST_CANDIDATES),
         folds=check_count("folds", folds, 2),
         max_size=check_count("max_size", max_size, 1, MOST_MEMBERS),
-        criterion=criterion,
+        criterion=loss,
         min_gain=check_number("min_gain", min_gain, 0, 1),
         max_correlation=check_number("max_correlation", max_correlation, 0, 1),
     )
@@ -141,7 +145,7 @@ def select_panel(
     tests = _scoring_splits(study, run, **scoring)
     scoring["splits"] = len(tests) // scoring["rounds"] if holdout is None else 1
     # With one held-out share, the panel is the very one that the share scored.
-    final = study.take(tests[0][0]) if len(tests) == 1 else study
+    final = (study.take(tests[0][0]) if len(tests) == 1 else study).for_fitting()
     procedure = _PanelProcedure(study, search, within_memory(run, study), final.prepare())
     given = _given_columns(study, procedure.final_preparation, panel, prespecified)
 
@@ -221,31 +225,41 @@ class _PanelProcedure:
     ) -> Selection:
         name_rank = np.argsort(np.argsort(training.features[preparation.kept]))
         values = preparation.scaled(training.x)
-        return select(values, training.design, name_rank, self.search, rng).renumbered(
-            preparation.kept
-        )
+        nested = training.protocol.nested
+        found = select(values, training.design, name_rank, self.search, rng, refilter=nested)
+        return found.renumbered(preparation.kept)
 
 
 def _fit(training: Study, preparation: FittedPreparation, columns: np.ndarray) -> Predictor:
     """A given member is left out of a fold whose preparation dropped it."""
     positions = np.searchsorted(preparation.kept, columns[np.isin(columns, preparation.kept)])
     own = preparation.restricted(positions)
-    model = Moments.of(own.scaled(training.x), training.design).discriminant()
+    moments = Moments.of(own.scaled(training.x), training.design)
+    model = moments.discriminant(_LEAST_SQUARES if moments.numeric else 0)
     return Predictor(features=training.feature_names, preparation=own, model=model)
 
 
 def _steps(study: Study, settings: dict[str, Any], selection: Selection | None) -> list[str]:
     nested, given = study.protocol.nested, settings["panel"]
+    model = "least squares" if study.design.outcome.numeric else "diagonal LDA"
     if given:
-        chosen = f"The given panel ({in_words(given)}) was fitted by diagonal LDA."
+        chosen = f"The given panel ({in_words(given)}) was fitted by {model}."
     else:
         cutoff = f" at p ≤ {selection.cutoff:g}" if selection else ""
+        taken = "and the commonest panel was taken."
+        if nested:
+            again = "" if settings["cutoff"] is not None else " and the choice of its cut-off"
+            taken = (
+                f"with the filter{again} repeated on the resample's subjects. The commonest panel "
+                "was taken or, if none was built in a fifth of the resamples, the one that shared "
+                "most with all the others."
+            )
         chosen = (
             f"For the panel [@lange], {class_test_name(study.design)}{cutoff} gave up to "
             f"{settings['max_candidates']:,} candidates; on each of "
             f"{counted(settings['repeats'], 'resample')} a forward search on the "
-            f"{settings['criterion'].replace('_', ' ')} of diagonal LDA built a panel of up to "
-            f"{counted(settings['max_size'], 'feature')}, and the commonest panel was taken."
+            f"{settings['criterion'].replace('_', ' ')} of {model} built a panel of up to "
+            f"{counted(settings['max_size'], 'feature')}, {taken}"
         )
     scored = f"{counted(settings['rounds'], 'round')} of {settings['splits']}-fold cross-validation"
     if settings["holdout"] is not None:
@@ -268,6 +282,13 @@ def _scoring_splits(
         return [split for deal in deals for split in deal]
     split = design.holdout(holdout, run.rng("panel splits"))
     for part in map(design.take, split):
+        if design.outcome.numeric:
+            if part.subjects_per_class[0] < 2 * _FEWEST_EACH_SIDE:
+                raise InputError(
+                    f"holdout={holdout:g} leaves under {2 * _FEWEST_EACH_SIDE} subjects on one "
+                    "side. Change it, or leave it out to score by cross-validation."
+                )
+            continue
         scored = np.bincount(part.y, part.score_weights(), part.n_classes) > 0
         short = (part.subjects_per_class < _FEWEST_EACH_SIDE) | ~scored
         if short.any():

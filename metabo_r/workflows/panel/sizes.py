@@ -7,8 +7,8 @@ from scipy.special import ndtr
 
 from metabo_r.core.runtime import Run
 from metabo_r.data.protocol import INNER_FOLDS
-from metabo_r.data.resampling import Design, Split
-from metabo_r.evaluate.cross_fit import Variants, cross_fit, cross_fit_each
+from metabo_r.data.resampling import Split
+from metabo_r.evaluate.cross_fit import Predictions, Variants, cross_fit, cross_fit_each
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
@@ -93,12 +93,15 @@ class Curve:
     allowance: float  # allowed for in a difference of smoothed scores
 
     @classmethod
-    def of(cls, decisions: np.ndarray, design: Design) -> "Curve":
-        """From held-out decisions, sizes by samples."""
+    def of(cls, sizes: Predictions) -> "Curve":
+        """From held-out answers whose variants are the sizes. An R² needs no smoothing."""
+        design, decisions = sizes.design, sizes.scores[:, 0, :, 0]
+        allowance = _ALLOWANCE / np.sqrt(design.subjects_per_class.sum())
+        if design.outcome.numeric:
+            return cls(sizes.variant_scores, sizes.variant_scores, allowance)
         weights = design.comparison_weights()
         width = _SMOOTHING * np.sqrt(Moments.of(decisions.T, design).variances)
         margins = decisions * (2 * design.y - 1) / width[:, None]
-        allowance = _ALLOWANCE / np.sqrt(design.subjects_per_class.sum())
         return cls(((decisions > 0) == design.y) @ weights, ndtr(margins) @ weights, allowance)
 
     def smallest_size(self, tolerance: float, target: float = np.inf) -> int:
@@ -133,7 +136,7 @@ class TunedPath:
             "Searching each size",
             keep=lambda _: Variants([]),
         )
-        curves = [Curve.of(own[:, 0, :, 0], design) for own in inner.scores]
+        curves = [Curve.of(inner.of_variants([k] * len(inner.splits))) for k in range(2)]
         choice = int(curves[1].smoothed.mean() > curves[0].smoothed.mean() + _CLEARLY_BETTER)
         return cls(_paths(study, largest, [reliances[choice]])[0], curves[choice])
 

@@ -4,19 +4,26 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import ceil
+from statistics import median_high
 
 import numpy as np
 
 from metabo_r.core.runtime import checkpoint
 from metabo_r.data.resampling import Design
+from metabo_r.models.blend.loss import SquaredLoss
 from metabo_r.workflows.panel.discriminant import Moments, likeness
-from metabo_r.workflows.panel.filter import choose_cutoff, passing, ranked
-from metabo_r.workflows.panel.wrapper_kernel import search_resamples
+from metabo_r.workflows.panel.filter import choose_cutoffs, passing, ranked, ranked_in_parts
+from metabo_r.workflows.panel.wrapper_kernel import LOSSES, search_resamples
 
 Panel = tuple[int, ...]
-Resamples = tuple[np.ndarray, np.ndarray]  # per resample: the fold of each row, and one left out
+#: Per resample: the fold of each row, the fold left out, and the candidates on offer.
+Resamples = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _ROWS_AT_ONCE = 50_000  # over all the resamples of one kernel call
+_DEALS = 10  # of the subjects into parts, each of which is filtered anew
+_COMMON = 0.2  # of the resamples
+_MOST_CONTENDERS = 300  # of the commonest panels, for the most typical
+_RESERVES = 300  # features that just miss the filter on all samples, but may pass in a part
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +46,7 @@ class Selection:
 
     cutoff: float
     candidates: np.ndarray
-    panels: list[tuple[Panel, int]]  # with how often each was chosen, the commonest first
-    times_chosen: dict[int, int]
+    panels: list[tuple[Panel, int]]  # with how often each was chosen, the winner first
 
     def renumbered(self, columns: np.ndarray) -> "Selection":
         """The same, with feature ``j`` called ``columns[j]``."""
@@ -49,7 +55,6 @@ class Selection:
             cutoff=self.cutoff,
             candidates=columns[self.candidates],
             panels=[(tuple(new[j] for j in panel), count) for panel, count in self.panels],
-            times_chosen={new[j]: times for j, times in self.times_chosen.items()},
         )
 
 
@@ -59,29 +64,93 @@ def select(
     name_rank: np.ndarray,
     search: Search,
     rng: np.random.Generator,
+    refilter: bool,
 ) -> Selection:
-    """Filter the prepared ``values``, and count the panels built from what passes."""
-    cutoff = search.cutoff
-    if cutoff is None:
-        folds = design.folds(search.folds, rng)
-        cutoff = choose_cutoff(values, design, name_rank, search.max_candidates, folds)
-    best, p_values = ranked(values, design, name_rank, search.max_candidates)
-    candidates = best[: passing(p_values, cutoff)]
-    draws = resamples(design, search.folds, search.repeats, rng)
-    found = forward_panels(values[:, candidates], design, draws, search)
+    """Filter the prepared ``values``, and count the panels built from what passes.
+
+    With ``refilter`` each resample has a cut-off and candidates of its own, so that the counts
+    cover every choice, and where no panel is common the most typical wins.
+    """
+    most, features = search.max_candidates, values.shape[1]
+    pool, p_values = ranked(values, design, name_rank, most + _RESERVES)
+    values, parts = values[:, pool], _parts(design, search.folds + 1, rng)
+    ranking = ranked_in_parts(values, design, parts, most)
+    if search.cutoff is None:
+        cutoff, cutoffs = choose_cutoffs(values, design, parts, ranking, features, rng)
+    else:
+        cutoff, cutoffs = search.cutoff, np.full(len(parts), search.cutoff)
+    by_part = refilter and design.fold_count(search.folds + 1) > 2  # two leave none to spare
+    if by_part:
+        offered = np.zeros((len(parts), len(pool)), dtype=bool)
+        through = np.arange(ranking[0].shape[1]) < passing(ranking[1], cutoffs)[:, None]
+        np.put_along_axis(offered, ranking[0], through, axis=1)
+        columns = np.flatnonzero(offered.any(axis=0))
+        draws = _within_parts(design, parts, offered[:, columns], search, rng)
+    else:
+        columns = np.arange(passing(p_values[:most], cutoff))
+        draws = resamples(design, search.folds, search.repeats, len(columns), rng)
+    found = forward_panels(values[:, columns], design, draws, search)
+    found = [columns[panel].tolist() for panel in found]
+    panels = _ranked_panels(found, refilter)
+    winner = panels[0][0]
+    if by_part:
+        built = [set(panel) == set(winner) for panel in found]
+        cutoff = median_high(np.resize(cutoffs, len(found))[built].tolist())
+    candidates = np.union1d(np.arange(passing(p_values[:most], cutoff)), winner)
+    return Selection(cutoff=cutoff, candidates=candidates, panels=panels).renumbered(pool)
+
+
+def _ranked_panels(found: list[list[int]], or_typical: bool) -> list[tuple[Panel, int]]:
     counts = Counter(tuple(sorted(panel)) for panel in found)
     chosen = Counter(member for panel in found for member in panel)
-    commonest = sorted(counts, key=lambda p: (-counts[p], -sum(chosen[j] for j in p), p))
-    return Selection(
-        cutoff=cutoff,
-        candidates=np.arange(len(candidates)),
-        panels=[(tuple(sorted(p, key=lambda j: -chosen[j])), counts[p]) for p in commonest],
-        times_chosen=chosen,
-    ).renumbered(candidates)
+    order = sorted(counts, key=lambda p: (-counts[p], -sum(chosen[j] for j in p), p))
+    if or_typical and not has_commonest(times := [counts[panel] for panel in order]):
+        order.insert(0, order.pop(most_typical(order, times)))
+    return [(tuple(sorted(p, key=lambda j: -chosen[j])), counts[p]) for p in order]
+
+
+def has_commonest(counts: Iterable[int]) -> bool:
+    """Was one panel built more often than any other, and not rarely?"""
+    first, *others = sorted(counts, reverse=True)
+    return first > max(others, default=0) and first >= _COMMON * (first + sum(others))
+
+
+def most_typical(panels: list[Panel], counts: list[int]) -> int:
+    """The panel that shares most with all that were built, by Jaccard's index.
+
+    Where all are rare the commonest is an accident, and mostly a small panel, as there are fewer
+    ways to be small.
+    """
+    members = np.unique(np.concatenate(panels))
+    holds = np.zeros((len(panels), len(members)))
+    rows = np.repeat(np.arange(len(panels)), [len(panel) for panel in panels])
+    holds[rows, np.searchsorted(members, np.concatenate(panels))] = 1
+    shared, sizes = holds[:_MOST_CONTENDERS] @ holds.T, holds.sum(axis=1)
+    agreement = shared / (sizes[:_MOST_CONTENDERS, None] + sizes - shared) @ counts
+    return int(np.argmax(agreement.round(9)))
+
+
+def _parts(design: Design, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Parts by samples. Each leaves out one fold of one deal."""
+    numbers, dealt = design.fold_numbers(folds, _DEALS, rng), design.fold_count(folds)
+    return (numbers[:, None] != np.arange(dealt)[:, None]).reshape(-1, len(design.y))
+
+
+def _within_parts(
+    design: Design, parts: np.ndarray, offered: np.ndarray, search: Search, rng: np.random.Generator
+) -> Iterator[Resamples]:
+    """Each part in turn, with its subjects dealt afresh into folds."""
+    folds, at_once = design.fold_count(search.folds), max(_ROWS_AT_ONCE // len(design.y), 1)
+    for done in range(0, search.repeats, at_once):
+        which = np.arange(done, min(done + at_once, search.repeats)) % len(parts)
+        # The parts of one deal leave out different subjects, so they can share the inner deal.
+        numbers = design.fold_numbers(folds, ceil(len(which) / folds), rng)
+        numbers = np.repeat(numbers, folds, axis=0)[: len(which)]
+        yield np.where(parts[which], numbers, folds), np.full(len(which), folds), offered[which]
 
 
 def resamples(
-    design: Design, folds: int, count: int, rng: np.random.Generator
+    design: Design, folds: int, count: int, candidates: int, rng: np.random.Generator
 ) -> Iterator[Resamples]:
     """Deal the subjects into ``folds`` and one more, leave each out in turn, and deal again."""
     dealt = design.fold_count(folds + 1)
@@ -90,7 +159,8 @@ def resamples(
     for done in range(0, count, rounds * len(turns)):
         size = min(rounds * len(turns), count - done)
         numbers = design.fold_numbers(dealt, ceil(size / len(turns)), rng)
-        yield np.repeat(numbers, len(turns), axis=0)[:size], np.resize(turns, size)
+        offered = np.ones((size, candidates), dtype=bool)
+        yield np.repeat(numbers, len(turns), axis=0)[:size], np.resize(turns, size), offered
 
 
 def forward_panels(
@@ -105,15 +175,17 @@ def forward_panels(
     rows = np.argsort(weights, kind="stable")
     spread = values.std(axis=0)
     standard = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    standard, y, weights = np.ascontiguousarray(standard[rows]), design.y[rows], weights[rows]
-    classes, gain, errors = design.n_classes, search.min_gain, search.criterion == "accuracy"
+    target = np.zeros(len(weights))
+    if design.outcome.numeric:
+        target = SquaredLoss.of(design.y, weights).targets(design.y)[:, 0]
+    y = np.zeros(len(weights), dtype=np.int64) if design.outcome.numeric else design.y
+    samples = (np.ascontiguousarray(standard[rows]), y[rows], target[rows], weights[rows])
+    rules = (design.n_classes, redundant, search.min_gain, LOSSES.index(search.criterion))
     panels = []
-    for folds, left_out in draws:
+    for folds, left_out, offered in draws:
         checkpoint()
         found = np.full((len(folds), search.max_size), -1)
-        folds = np.ascontiguousarray(folds[:, rows])
-        search_resamples(
-            standard, y, weights, folds, left_out, classes, redundant, gain, errors, found
-        )
+        folds, offered = np.ascontiguousarray(folds[:, rows]), np.ascontiguousarray(offered)
+        search_resamples(*samples, folds, left_out, offered, *rules, found)
         panels += [[member for member in panel if member >= 0] for panel in found.tolist()]
     return panels

@@ -69,7 +69,7 @@ def test_the_equation_can_be_applied_by_hand(data, result):
     score = float(constant)
     for term in terms:
         weight, name = term.removesuffix(")").split(" * log2(")
-        score = score + float(weight) * np.log2(complete[name].to_numpy())
+        score = score + float(weight) * np.log2(complete[name.strip('"')].to_numpy())
     predicted = predict(result, complete)
     assert predicted["probability"].to_numpy() == pytest.approx(expit(score), abs=1e-3)
     assert list(predicted["prediction"] == "case") == list(score > result.threshold)
@@ -141,7 +141,7 @@ def test_published_protocol_shows_its_optimism(noise):
 
 
 def test_a_given_panel_is_not_believed_unless_prespecified(noise, data, result):
-    picked = select(noise, alpha=1).features["feature"][:4].tolist()
+    picked = select(noise, alpha=1).features.nsmallest(4, "p_value")["feature"].tolist()
     doubted = select(noise, panel=picked)
     assert list(doubted.panel) == picked
     assert doubted.fixed_score > 0.75

@@ -88,8 +88,8 @@ def plain_loss(x, y, fold, left_out, criterion):
 def test_kernel_matches_a_plain_forward_search(sizes, criterion):
     x, y = sample(sizes, 8)
     design, search = Design.independent(y), replace(SEARCH, criterion=criterion)
-    draws = list(resamples(design, 5, 7, np.random.default_rng(1)))
-    singly = [draw for batch in draws for draw in zip(*batch, strict=True)]
+    draws = list(resamples(design, 5, 7, 8, np.random.default_rng(1)))
+    singly = [draw for batch in draws for draw in zip(*batch[:2], strict=True)]
     assert len(singly) == 7
     for found, draw in zip(forward_panels(x, design, draws, search), singly, strict=True):
         panel, loss = [], np.inf
