@@ -1,5 +1,6 @@
-"""Panels: their choice, their performance and their validation."""
+"""Panels: their choice and their performance."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +19,8 @@ from metabo_r.workflows.panel.results import (
     PanelResult,
     RecommendedPanelResult,
 )
-from metabo_r.workflows.prediction.workflow import ValidationResult
 
 _PANELS, _FEATURES = 10, 20
-_VALIDATED = "On the samples given for validation."
 
 
 def _frequencies(result: PanelResult) -> Figure | None:
@@ -43,7 +42,8 @@ def _frequencies(result: PanelResult) -> Figure | None:
         "Each column is a panel, with its members marked by dots. Bars of like height mean that "
         "the choice between them is close.",
     )
-    members = [panel_members(label, set(result.features["feature"])) for label in top["panel"]]
+    names = {*result.candidates, *result.features["feature"]}
+    members = [panel_members(label, names) for label in top["panel"]]
     return patterns.set_figure(titles, members, sets, keys=keys)
 
 
@@ -75,7 +75,7 @@ def _sizes(result: MinimalPanelResult) -> Figure:
     picked = np.flatnonzero(curve["size"] == result.size)
     keys = {"Best full model": Look(f.RED, dash="dashed"), **patterns.CHANCE}
     return Figure(
-        "Accuracy by panel size",
+        "R² by panel size" if result.outcome else "Accuracy by panel size",
         "Members are chosen within each training part. "
         + (
             "The ring marks the size picked from this curve, so its height may flatter."
@@ -90,7 +90,9 @@ def _sizes(result: MinimalPanelResult) -> Figure:
             layer("point", Look(f.INK, "ring"), x=picked, y=curve["score"].iloc[picked], size=16),
         ],
         patterns.steps(curve["size"], "Features in the panel"),
-        patterns.score_axis(curve[["score", "low"]], result.full_score),
+        patterns.score_axis(
+            curve[["score", "low"]], result.full_score, numeric=bool(result.outcome)
+        ),
         keys,
     )
 
@@ -115,7 +117,7 @@ def _trade(result: RecommendedPanelResult) -> Figure:
         "ring can lie off the curve, as each training part also chose its own size.",
         marks,
         patterns.steps(curve["size"], "Features in the panel"),
-        patterns.score_axis(curve[["score", "low"]], result.score),
+        patterns.score_axis(curve[["score", "low"]], result.score, numeric=bool(result.outcome)),
         keys,
     )
 
@@ -129,28 +131,52 @@ def _scored_on(result: Panel) -> str:
     return "On samples held out of the whole selection."
 
 
-def _roc(result: Panel) -> Figure | None:
+def _subject(result: Panel) -> str:
     subject = "smallest panel" if isinstance(result, MinimalPanelResult) else "panel"
-    subject = subject if result.panel else "search, which gave no panel"
-    return performance.roc(result, subject, _scored_on(result))
+    return subject if result.panel else "search, which gave no panel"
 
 
-_SCORED = {"metrics": "Performance, with 95% intervals", "by_class": "Performance by class"}
+def _of_samples(draw: Callable[[Panel], Figure | None]) -> Callable[[Panel], Figure | None]:
+    """The figures of samples colour them by class, so a number is cut into thirds for them."""
+
+    def figure(result: Panel) -> Figure | None:
+        if not (result.outcome and result.panel):
+            return draw(result)
+        outcome = result.values["outcome"]
+        thirds = outcome.groupby(np.ceil(3 * outcome.rank(pct=True)))
+        low, high = (thirds.transform(end).map("{:.4g}".format) for end in ("min", "max"))
+        labels = low.where(low == high, low + " to " + high)
+        classes = tuple(labels[outcome.sort_values().index].unique())
+        drawn = draw(
+            replace(result, classes=classes, values=result.values.assign(**{"class": labels}))
+        )
+        return drawn and replace(drawn, legend=result.outcome)
+
+    return figure
+
+
+def _balance(result: Panel) -> Figure | None:
+    return None if result.outcome else patterns.class_balance(result.class_sizes, result.classes)
+
+
 _TABLES = {
     "members": "Members of the panel",
-    **_SCORED,
+    **performance.TABLES,
     "coefficients": "Coefficients of the panel's score",
     "stand_ins": "Features that can stand in for a member",
 }
+_PAPER = ("members", "coefficients", *performance.PAPER)
+_SCORED = performance.figures(_subject, _scored_on)
+_MAIN = {name: _SCORED[name] for name in ("roc", "agreement")}
 _FIGURES = {
+    **_SCORED,
     "features": _feature_frequencies,
-    "calibration": lambda result: performance.calibration(result, _scored_on(result)),
     "volcano": volcano,
-    "values": samples.member_values,
-    "scatter": samples.scatter,
-    "pca": samples.pca,
-    "heatmap": samples.heatmap,
-    "balance": lambda result: patterns.class_balance(result.class_sizes, result.classes),
+    "values": _of_samples(samples.member_values),
+    "scatter": _of_samples(samples.scatter),
+    "pca": _of_samples(samples.pca),
+    "heatmap": _of_samples(samples.heatmap),
+    "balance": _balance,
 }
 SECTIONS = (
     Section(
@@ -165,20 +191,20 @@ SECTIONS = (
             "features": "All features",
             **DESIGN_TABLES,
         },
-        paper=("members", "metrics", "coefficients", "curve", *DESIGN_TABLES),
-        figures={"roc": _roc, "sizes": _trade, **_FIGURES},
-        alone=("balance",),
+        paper=(*_PAPER, "curve", *DESIGN_TABLES),
+        figures={**_MAIN, "sizes": _trade, **_FIGURES},
+        alone=("volcano", "scatter", "pca", "heatmap", "balance"),
     ),
     Section(
         result=PanelResult,
         name="panel",
-        heading="The panel",
+        heading="The filter and wrapper panel",
         function="select_panel",
         tables={**_TABLES, "panels": "Panels built", "features": "All features", **DESIGN_TABLES},
         main="features",
-        paper=("members", "metrics", "coefficients", *DESIGN_TABLES),
-        figures={"roc": _roc, "frequencies": _frequencies, **_FIGURES},
-        alone=("balance",),
+        paper=(*_PAPER, *DESIGN_TABLES),
+        figures={**_MAIN, "frequencies": _frequencies, **_FIGURES},
+        alone=("confusion", "decision_curve", "balance"),
     ),
     Section(
         result=MinimalPanelResult,
@@ -193,19 +219,8 @@ SECTIONS = (
             **DESIGN_TABLES,
         },
         main="curve",
-        paper=("members", "metrics", "coefficients", "curve"),
-        figures={"sizes": _sizes, "roc": _roc, **_FIGURES},
-        alone=tuple(_FIGURES),
-    ),
-    Section(
-        result=ValidationResult,
-        name="validation",
-        heading="Validation",
-        tables={**_SCORED, "predictions": "Predictions"},
-        paper=("metrics", "predictions"),
-        figures={
-            "roc": lambda result: performance.roc(result, "frozen model", _VALIDATED),
-            "calibration": lambda result: performance.calibration(result, _VALIDATED),
-        },
+        paper=(*_PAPER, "curve"),
+        figures={"sizes": _sizes, **_FIGURES},
+        alone=tuple(name for name in _FIGURES if name not in _MAIN),
     ),
 )

@@ -11,6 +11,7 @@ from metabo_r.core.results import table
 from metabo_r.core.runtime import Run
 from metabo_r.evaluate.cross_fit import Predictions
 from metabo_r.evaluate.metrics import IntendedUse, calibrate
+from metabo_r.evaluate.performance import performance_fields
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.prepare.coding import outcome_name
 from metabo_r.prepare.study import Study
@@ -63,7 +64,7 @@ def describe(
         2, "stability", [_stability(study, name, stand_ins, choices) for name in own["feature"]]
     )
     return (
-        performance.tables()
+        performance_fields(performance, panel)
         | equation_fields(study, panel)
         | {
             "panel": tuple(study.features[members]),

@@ -27,10 +27,10 @@ def equation_fields(study: Study, panel: Predictor | None) -> dict[str, object]:
     """``coefficients``, ``equation`` and ``equation_needs``, with the panel's decision in them."""
     if panel is None:
         return {"coefficients": table([], **_COEFFICIENTS), "equation": "", "equation_needs": ()}
-    coefficients, lines = _coefficients(study, panel), []
+    coefficients, prepared, lines = _coefficients(study, panel), panel.preparation, []
     for label, rows in coefficients.groupby("class", sort=False):
         terms = [
-            f"{'-' if weight < 0 else '+'} {abs(weight):.6g} * {_term(name, log, panel.preparation)}"
+            f"{'-' if weight < 0 else '+'} {abs(weight):.6g} * {_term(name, log, prepared)}"
             for name, weight, log in rows[["feature", "weight", "log2"]].itertuples(index=False)
         ]
         left = f"{'predicted' if study.design.outcome.numeric else 'score'}({label})"
@@ -38,7 +38,7 @@ def equation_fields(study: Study, panel: Predictor | None) -> dict[str, object]:
     return {
         "coefficients": coefficients,
         "equation": "\n".join(lines),
-        "equation_needs": tuple(_needs(study, panel.preparation)),
+        "equation_needs": tuple(_needs(study, prepared)),
     }
 
 

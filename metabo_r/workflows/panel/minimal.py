@@ -71,10 +71,11 @@ def minimal_panel(
     MinimalPanelResult
         ``size``, ``panel``, ``curve``, ``full_score``, ``full_score_interval``, ``reached``,
         ``alternatives``, ``score``, ``score_interval``, ``chance``, ``p_value``, ``features``,
-        ``members``, ``stand_ins``, ``equation``, ``equation_needs``, ``coefficients``, ``threshold``,
-        ``specificity_threshold``, ``needs_whole_profile``, ``metrics``, ``by_class``, ``roc``,
-        ``calibration``, ``predictions``, ``batches``, ``covariates``, ``class_sizes``, ``values``
-        and ``predictor``, as described under `Panel` and `MinimalPanelResult`.
+        ``members``, ``stand_ins``, ``equation``, ``equation_needs``, ``coefficients``,
+        ``threshold``, ``specificity_threshold``, ``needs_whole_profile``, ``metrics``,
+        ``by_class``, ``confusion``, ``roc``, ``calibration``, ``decision_curve``, ``predictions``,
+        ``participants``, ``flow``, ``batches``, ``covariates``, ``class_sizes``, ``values`` and
+        ``predictor``, as described under `Performance`, `Panel` and `MinimalPanelResult`.
     """
     run = Run(seed, jobs, progress)
     study = open_reviewed(data, preparation=preparation, two_classes_for="minimal_panel")

@@ -69,10 +69,11 @@ def recommend_panel(
     -------
     RecommendedPanelResult
         ``panel``, ``size``, ``score``, ``score_interval``, ``chance``, ``p_value``, ``curve``,
-        ``contrasts``, ``members``, ``stand_ins``, ``features``, ``equation``, ``equation_needs``, ``coefficients``,
-        ``threshold``, ``specificity_threshold``, ``needs_whole_profile``, ``metrics``,
-        ``by_class``, ``roc``, ``calibration``, ``predictions``, ``batches``, ``covariates``,
-        ``class_sizes``, ``values`` and ``predictor``, as described under `Panel` and
+        ``contrasts``, ``members``, ``stand_ins``, ``features``, ``equation``, ``equation_needs``,
+        ``coefficients``, ``threshold``, ``specificity_threshold``, ``needs_whole_profile``,
+        ``metrics``, ``by_class``, ``confusion``, ``roc``, ``calibration``, ``decision_curve``,
+        ``predictions``, ``participants``, ``flow``, ``batches``, ``covariates``, ``class_sizes``,
+        ``values`` and ``predictor``, as described under `Performance`, `Panel` and
         `RecommendedPanelResult`.
     """
     run = Run(seed, jobs, progress)
@@ -203,7 +204,7 @@ def _steps(size: int | None, largest: int, folds: int) -> list[str]:
     return [
         "For the recommended panel, ridge regression and two sparser linear models of all features "
         "were stacked, and forward selection found the features, or ratios of correlated features, "
-        f"that best reproduced this model. {how_many}",
+        f"that best reproduced this model [@piironen]. {how_many}",
         f"It was scored by {folds}-fold cross-validation, with all these choices repeated in each "
         "training part.",
     ]

@@ -8,6 +8,7 @@ from metabo_r.core.errors import counted, listing
 from metabo_r.core.results import with_interval
 from metabo_r.evaluate.batches import batch_findings
 from metabo_r.evaluate.metrics import performance_findings
+from metabo_r.evaluate.performance import Performance
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
 from metabo_r.stats.covariates import covariate_finding
@@ -16,7 +17,7 @@ from metabo_r.workflows.panel.wrapper import has_commonest
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Panel(Finding):
+class Panel(Finding, Performance):
     """The fields that the results of all three panel workflows share.
 
     With no panel, the tables about the panel are empty. Those about performance still show how
@@ -27,7 +28,7 @@ class Panel(Finding):
     panel
         The names of the members; none without evidence of a difference.
     score, score_interval, chance
-        Held-out balanced accuracy (R² for a number), its 95% interval, and what guessing would score.
+        Held-out balanced accuracy (R² for a number), its 95% interval, and the score of guessing.
     p_value
         Of the test for any signal; None under the published protocol.
     features
@@ -54,20 +55,6 @@ class Panel(Finding):
         specificity. With more classes both are None, and the highest score wins.
     needs_whole_profile
         Whether values must first be normalised with every other feature of the sample.
-    metrics
-        ``metric``, ``value``, ``low``, ``high``, for ``balanced_accuracy``, ``accuracy``,
-        ``precision``, ``recall``, ``specificity``, ``f1``, ``auc``, ``sensitivity_at_specificity``
-        and, given a prevalence, ``ppv`` and ``npv``. With more than two classes, means over them.
-    by_class
-        ``class``, then the same for each class against the rest.
-    roc
-        ``class``, ``threshold``, ``sensitivity``, ``specificity``.
-    calibration
-        Bins of held-out probability with classes weighted equally: ``class``, ``predicted``,
-        ``observed``, ``low``, ``high``, ``share``.
-    predictions
-        The held-out answers behind all these: ``sample``, ``round``, ``class``, ``prediction``,
-        ``probability``.
     batches
         The score on each batch of a panel chosen without it: ``batch``, ``samples``, ``score``,
         ``low``, ``high``, or the ``reason`` why it cannot be scored.
@@ -97,11 +84,6 @@ class Panel(Finding):
     threshold: float | None
     specificity_threshold: float | None
     needs_whole_profile: bool
-    metrics: pd.DataFrame
-    by_class: pd.DataFrame
-    roc: pd.DataFrame
-    calibration: pd.DataFrame
-    predictions: pd.DataFrame
     batches: pd.DataFrame
     covariates: pd.DataFrame
     class_sizes: pd.DataFrame
@@ -230,8 +212,9 @@ class PanelResult(Panel):
             return f"It was built in {self.panels['frequency'].iloc[0]:.0%} of {resamples}."
         typical = self.settings["protocol"] == "nested" and "stability" in self.members
         return (
-            f"No panel stood out: {resamples} built {len(counts):,} different ones. This one, built "
-            f"in {counts.iloc[0]:,}, is {'the most like the others' if typical else 'one of many'}."
+            f"No panel stood out: {resamples} built {len(counts):,} different ones. This one, "
+            f"built in {counts.iloc[0]:,}, is "
+            f"{'most like the others' if typical else 'one of many'}."
         )
 
 

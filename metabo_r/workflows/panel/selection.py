@@ -111,12 +111,13 @@ def select_panel(
     Returns
     -------
     PanelResult
-        ``panel``, ``score``, ``score_interval``, ``chance``, ``p_value``, ``panels``,
-        ``features``, ``members``, ``stand_ins``, ``cutoff``, ``candidates``, ``fixed_score``,
-        ``equation``, ``equation_needs``, ``coefficients``, ``threshold``, ``specificity_threshold``,
-        ``needs_whole_profile``, ``metrics``, ``by_class``, ``roc``, ``calibration``,
-        ``predictions``, ``batches``, ``covariates``, ``class_sizes``, ``values`` and
-        ``predictor``, as described under `Panel` and `PanelResult`.
+        ``panel``, ``score``, ``score_interval``, ``chance``, ``p_value``, ``panels``, ``features``,
+        ``members``, ``stand_ins``, ``cutoff``, ``candidates``, ``fixed_score``, ``equation``,
+        ``equation_needs``, ``coefficients``, ``threshold``, ``specificity_threshold``,
+        ``needs_whole_profile``, ``metrics``, ``by_class``, ``confusion``, ``roc``, ``calibration``,
+        ``decision_curve``, ``predictions``, ``participants``, ``flow``, ``batches``,
+        ``covariates``, ``class_sizes``, ``values`` and ``predictor``, as described under
+        `Performance`, `Panel` and `PanelResult`.
     """
     run = Run(seed, jobs, progress)
     study = open_reviewed(data, protocol=protocol, preparation=preparation)

@@ -87,7 +87,7 @@ def select(
         columns = np.flatnonzero(offered.any(axis=0))
         draws = _within_parts(design, parts, offered[:, columns], search, rng)
     else:
-        columns = np.arange(passing(p_values[:most], cutoff))
+        columns = np.arange(int(passing(p_values[:most], cutoff)))
         draws = resamples(design, search.folds, search.repeats, len(columns), rng)
     found = forward_panels(values[:, columns], design, draws, search)
     found = [columns[panel].tolist() for panel in found]
@@ -96,7 +96,7 @@ def select(
     if by_part:
         built = [set(panel) == set(winner) for panel in found]
         cutoff = median_high(np.resize(cutoffs, len(found))[built].tolist())
-    candidates = np.union1d(np.arange(passing(p_values[:most], cutoff)), winner)
+    candidates = np.union1d(np.arange(int(passing(p_values[:most], cutoff))), np.array(winner))
     return Selection(cutoff=cutoff, candidates=candidates, panels=panels).renumbered(pool)
 
 
