@@ -1,5 +1,7 @@
 """Simulated studies in which the design, and nothing else, goes with class. Tests use them too."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -98,4 +100,34 @@ CONFOUNDED = {
     "sites recruit unevenly": sites,
     "cases are injected later": later,
     "unnamed triplicates": triplicates,
+}
+
+
+def measured(
+    seed: int,
+    skewed: bool = False,
+    repeated: bool = False,
+    aged: bool = False,
+    signal: bool = False,
+) -> mr.Dataset:
+    """A numeric outcome of 50 subjects. It may follow age, as 15 features then do."""
+    rng, subject = np.random.default_rng(seed), np.repeat(np.arange(50), 1 + 2 * repeated)
+    age, own = rng.normal(size=(2, 50))[:, subject]
+    logs = repeats(rng, subject, 0.6)
+    logs[:, :15] += aged * age[:, None]
+    logs[:, -3:] += signal * own[:, None]
+    if skewed:  # with outliers among the features too
+        logs += 6 * (rng.random(logs.shape) < 0.02)
+    outcome = own + aged * age
+    frame = pd.DataFrame(np.exp(10 + 0.5 * logs)).add_prefix("m")
+    frame = frame.assign(outcome=np.exp(1.5 * outcome) if skewed else outcome)
+    design = {"Patient": subject} if repeated else {"age": 50 + 6 * age} if aged else {}
+    return mr.as_dataset(frame.assign(**design), "outcome", covariates="age" if aged else None)
+
+
+NUMERIC = {
+    "a number": measured,
+    "a skewed number, with outliers": partial(measured, skewed=True),
+    "a number, measured in triplicate": partial(measured, repeated=True),
+    "a number that follows age": partial(measured, aged=True),
 }

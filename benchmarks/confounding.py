@@ -49,13 +49,14 @@ def null_run(seed: int, make: Maker) -> tuple:
         benchmark=mr.benchmark_models(study, **SHORT | options),
         forest=mr.forest_significance(study, trees=200, **options),
         panel=mr.select_panel(study, repeats=12, splits=4, rounds=1, **options),
+        recommended=mr.recommend_panel(study, splits=2, max_size=3, **options),
     )
     return (
         found.benchmark.verdict != "none",
         (found.benchmark.features["q_value"] <= 0.05).any(),
         found.forest.p_value <= 0.05,
         found.forest.features["significant"].any(),
-        len(found.panel.panel) > 0,
+        len(found.panel.panel + found.recommended.panel) > 0,
         found.benchmark.multivariate_score,
         found.benchmark.unadjusted_p_value is not None
         and found.benchmark.unadjusted_p_value <= 0.05,
@@ -68,6 +69,14 @@ def confounded_null() -> None:
         "a `Patient` column": confounded.patients,
         "a `Plate` column": confounded.plates,
     }
+    false_findings(cases)
+
+
+def numeric_null() -> None:
+    false_findings(confounded.NUMERIC)
+
+
+def false_findings(cases: dict[str, Maker]) -> None:
     claims = ("a verdict", "a feature", "forest p", "a forest feature", "a panel")
     row("no signal", *claims, "best model", "unadjusted", header=True)
     for number, (name, make) in enumerate(cases.items()):

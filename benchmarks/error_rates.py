@@ -126,7 +126,9 @@ def truth_run(seed: int, subjects: int, **design: object) -> tuple:
     data, fresh = everyone.take(studied), everyone.take(~studied)
     benchmark = mr.benchmark_models(data, **SHORT | {"permutations": 19}, **QUIET, seed=seed)
     stump = DecisionTreeClassifier(max_depth=1, random_state=0).fit(data.x.fillna(0), data.y)
-    chances = benchmark.predictor.probabilities(fresh.x.to_numpy())
+    chances = benchmark.predictor.probabilities(
+        fresh.x[list(benchmark.predictor.features)].to_numpy()
+    )
     calls = {
         "multivariate": np.array(data.classes)[chances.argmax(axis=1)],
         "univariate": stump.predict(fresh.x.fillna(0)),
