@@ -21,10 +21,13 @@
 #' @param engine `"fast"` fits and tunes the models with our own kernels. `"reference"` uses
 #'   scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
-#' @param trials Settings that the Bayesian search tries, per model and split.
+#' @param trials Settings that the Bayesian search tries, per model and split. By default it gives
+#'   up hopeless settings and ends when it stops gaining, after 16 to 50. The published protocol and
+#'   the reference engine try all 50.
 #' @param trees Trees per forest.
-#' @param permutations Label shuffles, each with a new forest. The other permutation tests take
-#'   their own default number of shuffles, or `permutations` if that is fewer.
+#' @param permutations Label shuffles, each with a new forest. By default they stop once the answer
+#'   has settled, at 127 to 2,000; the published protocol takes all 2,000. The other permutation
+#'   tests take their own default number of shuffles, or `permutations` if that is fewer.
 #' @param repeats Resamples for the wrapper.
 #' @param cutoff,max_candidates The filter's p-value cut-off (NULL chooses it), and the most
 #'   features that may pass.
@@ -56,7 +59,7 @@
 #'   `"none"` unless the pair holds at a false discovery rate of 5%.
 #' @export
 analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, engine = "fast",
-                    splits = 8, trials = 50, trees = 1000, permutations = 2000, repeats = 1000,
+                    splits = 8, trials = NULL, trees = 1000, permutations = NULL, repeats = 1000,
                     cutoff = NULL, max_candidates = 100, folds = 5, max_size = 9, min_gain = 0.01,
                     max_correlation = NULL, holdout = NULL, specificity = 0.9, prevalence = NULL,
                     polarity = NULL, test = NULL, correct = TRUE, preparation = NULL, seed = NULL,
@@ -156,7 +159,9 @@ assess_quality <- function(data) {
 #'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
 #'   optimistic.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
-#' @param trials Settings that the Bayesian search tries, per model and split.
+#' @param trials Settings that the Bayesian search tries, per model and split. By default it gives
+#'   up hopeless settings and ends when it stops gaining, after 16 to 50. The published protocol and
+#'   the reference engine try all 50.
 #' @param permutations Label shuffles in the test for any signal.
 #' @param preparation A [Preparation][preparation], or a named list of its fields.
 #' @param embed For the map of tasks: a function from a list of descriptions to a matrix with one
@@ -185,7 +190,7 @@ assess_quality <- function(data) {
 #' * `timings`: The `cpu_seconds` that each `task` took, and whether it was `reused` from before.
 #' @export
 benchmark_collection <- function(sources, out, variables = NULL, min_samples = 10, models = NULL,
-                                 engine = "fast", protocol = "nested", splits = 8, trials = 50,
+                                 engine = "fast", protocol = "nested", splits = 8, trials = NULL,
                                  permutations = 499, preparation = NULL, embed = NULL,
                                  client = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
   mirror("benchmark_collection")
@@ -209,7 +214,9 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #'   `"published"` repeats the benchmark paper, which picks both on the test scores and so is
 #'   optimistic.
 #' @param splits Outer folds; lowered to the number of subjects in the smaller class.
-#' @param trials Settings that the Bayesian search tries, per model and split.
+#' @param trials Settings that the Bayesian search tries, per model and split. By default it gives
+#'   up hopeless settings and ends when it stops gaining, after 16 to 50. The published protocol and
+#'   the reference engine try all 50.
 #' @param permutations Label shuffles in the test for any signal.
 #' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
 #'   at this prevalence.
@@ -233,7 +240,8 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #'   model could add. NULL without a signal.
 #' * `metrics`, `roc`: Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
 #' * `models`: Best first: `model`, `score`, `low`, `high`, `inner_score` (within training, and
-#'   optimistic) and `times_chosen`. The top score is the best of many, so it overstates.
+#'   optimistic), `times_chosen` and the mean `trials` that ran. The top score is the best of many,
+#'   so it overstates.
 #' * `features`: As in [screen_features()].
 #' * `noise_range`: Where the top score in `features` falls in 95% of label shuffles.
 #' * `splits`: Per `split`: the chosen `feature`, and the best tuned `model` with its `settings`.
@@ -260,8 +268,9 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #'   to `adjusted_for`; else NULL.
 #' @export
 benchmark_models <- function(data, models = NULL, engine = "fast", protocol = "nested", splits = 8,
-                             trials = 50, permutations = 499, specificity = 0.9, prevalence = NULL,
-                             preparation = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
+                             trials = NULL, permutations = 499, specificity = 0.9,
+                             prevalence = NULL, preparation = NULL, seed = NULL, jobs = NULL,
+                             progress = TRUE) {
   mirror("benchmark_models")
 }
 
@@ -434,7 +443,8 @@ fit_pls <- function(data, components = NULL, orthogonal = 0, splits = 7, repeats
 #'   batches, and controls the false discovery rate. `"published"` repeats the forest paper: plain
 #'   bootstraps, p = b / B, and signals significant at a p-value of 0.0025.
 #' @param trees Trees per forest.
-#' @param permutations Label shuffles, each with a new forest.
+#' @param permutations Label shuffles, each with a new forest. By default they stop once the answer
+#'   has settled, at 127 to 2,000; the published protocol takes all 2,000.
 #' @param test An independent data set, matched by feature name; or the name of a batch of `data`,
 #'   which is then kept out of everything else.
 #' @param polarity `"positive"` or `"negative"`. By default it is the forest's, or comes from the
@@ -476,7 +486,7 @@ fit_pls <- function(data, components = NULL, orthogonal = 0, splits = 7, repeats
 #' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
 #'   to `adjusted_for`; else NULL.
 #' @export
-forest_significance <- function(data, protocol = "nested", trees = 1000, permutations = 2000,
+forest_significance <- function(data, protocol = "nested", trees = 1000, permutations = NULL,
                                 test = NULL, polarity = NULL, preparation = NULL, seed = NULL,
                                 jobs = NULL, progress = TRUE) {
   mirror("forest_significance")
@@ -739,7 +749,7 @@ methods_text <- function(result) {
 #'   to `adjusted_for`; else NULL.
 #' @export
 minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, engine = "fast",
-                          splits = 8, trials = 50, permutations = 499, alpha = 0.05,
+                          splits = 8, trials = NULL, permutations = 499, alpha = 0.05,
                           specificity = 0.9, prevalence = NULL, preparation = NULL, seed = NULL,
                           jobs = NULL, progress = TRUE) {
   mirror("minimal_panel")

@@ -142,7 +142,7 @@ NUMERIC = [
 
 def folds(task: Task) -> Iterator[Fold]:
     """The same repeated, stratified folds of whole subjects on every call."""
-    x, target, subject, data = _chosen_samples(task)
+    x, target, subject, data = chosen_samples(task)
     # A number is stratified, and filtered for missing values, by its halves.
     case = target > target.median() if task.sides is None else target
     pinned = {"subject": subject, "batch": None, "order": None, "covariates": None}
@@ -158,7 +158,7 @@ def folds(task: Task) -> Iterator[Fold]:
             yield Fold(values[train], known, values[test], y[test], values, whole)
 
 
-def _chosen_samples(task: Task) -> tuple:
+def chosen_samples(task: Task) -> tuple:
     reading = dict(task.reading)
     if "samples" in reading:
         reading["samples"] = real_data() / reading["samples"]

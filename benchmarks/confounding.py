@@ -124,7 +124,7 @@ def directions() -> None:
 
 def small_task(task: arena_tasks.Task, seed: int) -> mr.Dataset:
     """An arena task, cut to 80 samples by whole subjects if it has 100 or more."""
-    x, is_case, subject, _ = arena_tasks._chosen_samples(task)
+    x, is_case, subject, _ = arena_tasks.chosen_samples(task)
     sizes = subject.value_counts().sort_index().sample(frac=1, random_state=seed)
     kept = subject.isin(sizes.index[sizes.cumsum() <= (80 if len(x) >= 100 else 99)]).to_numpy()
     return mr.as_dataset(x[kept].to_numpy(), is_case[kept].tolist(), subject=subject[kept].tolist())

@@ -1,30 +1,40 @@
 """The forests against ranger."""
 
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import peers
-from markdown import compared, row
-from studies import CASES, ONE_CORE, arrays, real, seconds, simulated
+from markdown import compared, duration, row
+from studies import CASES, ONE_CORE, arrays, chosen_cases, cpu_seconds, real, seconds, simulated
 
 import metabo_r as mr
+from metabo_r.prepare.study import open_study
 
 PERMUTATIONS, TREES = 2000, 1000
 
 
 def forest() -> None:
+    """The default call whole, against some ranger forests scaled to 2,001."""
     abr1 = partial(real, "tables/abr1_neg.csv", target="day", classes=["H", "1"])
-    row("2,000 permutations", "metabo_r", "ranger", "times", "shuffles timed", header=True)
-    for name, make in ({"abr1, H against 1 (40 by 2,000, zeros)": abr1} | CASES).items():
-        data = make()
-        (n, p), ours = data.x.shape, partial(mr.forest_significance, data, **ONE_CORE)
-        if n <= 64:
-            timed, our_time = (PERMUTATIONS, 20), seconds(ours)
-        else:
-            timed = (128, 4) if n < 200 else (8 if p < 1000 and n < 2000 else 4, 1)
-            one, more = (seconds(partial(ours, permutations=k)) for k in (1, 1 + timed[0]))
-            our_time = one + (more - one) * (PERMUTATIONS - 1) / timed[0]
-        per_forest = peers.ranger_seconds(*arrays(data), timed[1], TREES, True)
-        row(name, *compared(our_time, (1 + PERMUTATIONS) * per_forest), "{:,}; {}".format(*timed))
+    titles = ("with a signal", "times", "labels shuffled", "times")
+    row("default forest test", "ranger", *titles, header=True)
+    for name, data in chosen_cases({"abr1, H against 1 (40 by 2,000, zeros)": abr1} | CASES):
+        timed = 20 if (n := len(data.x)) <= 64 else 4 if n < 200 else 1
+        theirs = (1 + PERMUTATIONS) * peers.ranger_seconds(*arrays(data), timed, TREES, True)
+        cells = []
+        for own in (data, shuffled(data)):
+            ours = cpu_seconds(partial(mr.forest_significance, own, **ONE_CORE))
+            cells += [duration(ours), f"{theirs / ours:.0f}"]
+        row(name, duration(theirs), *cells)
+
+
+def shuffled(data: mr.Dataset) -> mr.Dataset:
+    study = open_study(data)
+    [codes] = study.design.permutations(1, np.random.default_rng(0))
+    labels = pd.Series(np.array(data.classes)[codes], study.samples)
+    return replace(data, y=labels[data.x.index])
 
 
 def pairs() -> None:

@@ -2,8 +2,9 @@
 
 import gc
 import os
+import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -52,6 +53,16 @@ CASES: dict[str, Callable[[], mr.Dataset]] = {
     "120 by 500, 40 subjects": partial(simulated, 40, 500, replicates=3),
     "60 by 500, six classes": partial(simulated, 60, 500, 6),
 }
+
+
+def chosen_cases(cases: dict[str, Callable[[], mr.Dataset]]) -> Iterator[tuple[str, mr.Dataset]]:
+    """All, or those that METABO_R_CASES names by their start, with semicolons between."""
+    starts = tuple(os.environ.get("METABO_R_CASES", "").split(";"))
+    return ((name, make()) for name, make in cases.items() if name.startswith(starts))
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, "gc.enable()", time.process_time, 1, {"gc": gc})
 
 
 def arrays(data: mr.Dataset) -> tuple[np.ndarray, np.ndarray]:

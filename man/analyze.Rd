@@ -11,9 +11,9 @@ analyze(
   models = NULL,
   engine = "fast",
   splits = 8,
-  trials = 50,
+  trials = NULL,
   trees = 1000,
-  permutations = 2000,
+  permutations = NULL,
   repeats = 1000,
   cutoff = NULL,
   max_candidates = 100,
@@ -53,12 +53,15 @@ scikit-learn, XGBoost and scikit-optimize themselves, and is many times slower.}
 
 \item{splits}{Outer folds; lowered to the number of subjects in the smaller class.}
 
-\item{trials}{Settings that the Bayesian search tries, per model and split.}
+\item{trials}{Settings that the Bayesian search tries, per model and split. By default it gives
+up hopeless settings and ends when it stops gaining, after 16 to 50. The published protocol and
+the reference engine try all 50.}
 
 \item{trees}{Trees per forest.}
 
-\item{permutations}{Label shuffles, each with a new forest. The other permutation tests take
-their own default number of shuffles, or \code{permutations} if that is fewer.}
+\item{permutations}{Label shuffles, each with a new forest. By default they stop once the answer
+has settled, at 127 to 2,000; the published protocol takes all 2,000. The other permutation
+tests take their own default number of shuffles, or \code{permutations} if that is fewer.}
 
 \item{repeats}{Resamples for the wrapper.}
 

@@ -13,7 +13,7 @@ benchmark_collection(
   engine = "fast",
   protocol = "nested",
   splits = 8,
-  trials = 50,
+  trials = NULL,
   permutations = 499,
   preparation = NULL,
   embed = NULL,
@@ -50,7 +50,9 @@ optimistic.}
 
 \item{splits}{Outer folds; lowered to the number of subjects in the smaller class.}
 
-\item{trials}{Settings that the Bayesian search tries, per model and split.}
+\item{trials}{Settings that the Bayesian search tries, per model and split. By default it gives
+up hopeless settings and ends when it stops gaining, after 16 to 50. The published protocol and
+the reference engine try all 50.}
 
 \item{permutations}{Label shuffles in the test for any signal.}
 

@@ -10,7 +10,7 @@ benchmark_models(
   engine = "fast",
   protocol = "nested",
   splits = 8,
-  trials = 50,
+  trials = NULL,
   permutations = 499,
   specificity = 0.9,
   prevalence = NULL,
@@ -39,7 +39,9 @@ optimistic.}
 
 \item{splits}{Outer folds; lowered to the number of subjects in the smaller class.}
 
-\item{trials}{Settings that the Bayesian search tries, per model and split.}
+\item{trials}{Settings that the Bayesian search tries, per model and split. By default it gives
+up hopeless settings and ends when it stops gaining, after 16 to 50. The published protocol and
+the reference engine try all 50.}
 
 \item{permutations}{Label shuffles in the test for any signal.}
 
@@ -71,7 +73,8 @@ the verdict. Each limit holds with about 95\% confidence, and the upper one is t
 model could add. NULL without a signal.
 \item \code{metrics}, \code{roc}: Of the best model, as in \code{Panel}: its AUC among others, and its ROC curve.
 \item \code{models}: Best first: \code{model}, \code{score}, \code{low}, \code{high}, \code{inner_score} (within training, and
-optimistic) and \code{times_chosen}. The top score is the best of many, so it overstates.
+optimistic), \code{times_chosen} and the mean \code{trials} that ran. The top score is the best of many,
+so it overstates.
 \item \code{features}: As in \code{\link[=screen_features]{screen_features()}}.
 \item \code{noise_range}: Where the top score in \code{features} falls in 95\% of label shuffles.
 \item \code{splits}: Per \code{split}: the chosen \code{feature}, and the best tuned \code{model} with its \code{settings}.

@@ -8,7 +8,7 @@ forest_significance(
   data,
   protocol = "nested",
   trees = 1000,
-  permutations = 2000,
+  permutations = NULL,
   test = NULL,
   polarity = NULL,
   preparation = NULL,
@@ -26,7 +26,8 @@ bootstraps, p = b / B, and signals significant at a p-value of 0.0025.}
 
 \item{trees}{Trees per forest.}
 
-\item{permutations}{Label shuffles, each with a new forest.}
+\item{permutations}{Label shuffles, each with a new forest. By default they stop once the answer
+has settled, at 127 to 2,000; the published protocol takes all 2,000.}
 
 \item{test}{An independent data set, matched by feature name; or the name of a batch of \code{data},
 which is then kept out of everything else.}

@@ -11,7 +11,7 @@ minimal_panel(
   models = NULL,
   engine = "fast",
   splits = 8,
-  trials = 50,
+  trials = NULL,
   permutations = 499,
   alpha = 0.05,
   specificity = 0.9,

@@ -10,7 +10,7 @@ from metabo_r.data.resampling import Split
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit_each
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import effective_subjects
-from metabo_r.evaluate.tuning import Tuned
+from metabo_r.evaluate.tuning import ENOUGH_SUBJECTS, Tuned
 from metabo_r.models.blend.model import BlendModel, fit_blend
 from metabo_r.prepare.study import Study
 
@@ -31,7 +31,7 @@ def blend(training: Study, rng: np.random.Generator) -> Predictor:
 
 def beats_blend(tuned: Tuned, blend_score: float, training: Study) -> bool:
     """The best of hundreds of inner scores is mostly luck, so the lead must be wide."""
-    lead = _CLEARLY / np.sqrt(effective_subjects(training.design))
+    lead = _CLEARLY / np.sqrt(min(effective_subjects(training.design), ENOUGH_SUBJECTS))
     return bool(tuned.inner_score > blend_score + lead * (1 + training.design.outcome.numeric))
 
 

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from sklearn import config_context
 
-from metabo_r.core.errors import InputError, counted, in_words
+from metabo_r.core.errors import InputError, check_count, counted, in_words
 from metabo_r.core.memory import release_copies_of
 from metabo_r.core.runtime import Run, checkpoint
 from metabo_r.data.outcome import class_scores
@@ -19,6 +19,7 @@ from metabo_r.data.resampling import Split
 from metabo_r.evaluate.calibration import platt_slope
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit_each
 from metabo_r.evaluate.predictor import Decision, Predictor
+from metabo_r.evaluate.scoring import effective_subjects
 from metabo_r.models.catalogue import CustomModel, Learner
 from metabo_r.models.names import model_name
 from metabo_r.models.portable import Model, TreeModel
@@ -27,6 +28,11 @@ from metabo_r.models.training import Training
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study
 
+MOST_TRIALS = 50
+ENOUGH_SUBJECTS = 300  # held out, to tell settings apart; an adaptive search skips further folds
+
+# Over the root of the samples scored, for balanced accuracy; an R² varies twice as much.
+_NEGLIGIBLE, _HOPELESS = 0.25, 0.75
 _FAILED_R_SQUARED = -1.0  # worse is cut off here, or it would flatten the search's surface
 _SLOPES = (1e-3, 20)  # in log odds for a decision of typical size
 
@@ -38,6 +44,7 @@ class Tuned:
     learner: Learner
     settings: Settings
     inner_score: float  # cross-validated within the training part
+    trials: int
     preparation: FittedPreparation
     model: Model | CustomModel | None
     importance: np.ndarray  # of each kept feature
@@ -104,11 +111,18 @@ class PreparedSplit:
         return self.fit(learner, settings, rng, False).decision(self.form(learner.scaled)[1])
 
 
+def checked_trials(trials: int | None, whole: bool) -> int | None:
+    """None stands for the adaptive search, unless the search is to be ``whole``."""
+    if trials is None:
+        return MOST_TRIALS if whole else None
+    return check_count("trials", trials)
+
+
 def tune_models(
     study: Study,
     learners: Sequence[Learner],
     splits: Sequence[Split],
-    trials: int,
+    trials: int | None,
     run: Run,
     stage: str = "Tuning models",
 ) -> dict[str, Predictions[Tuned]]:
@@ -134,7 +148,7 @@ def tune_models(
 
 
 def tune_on_all(
-    study: Study, learners: Sequence[Learner], trials: int, run: Run
+    study: Study, learners: Sequence[Learner], trials: int | None, run: Run
 ) -> dict[str, Tuned]:
     stage = "Fitting the champion"
     tuner = _Tuner(learners, trials, run, stage)
@@ -155,13 +169,15 @@ def champions(tuned: dict[str, Predictions[Tuned]]) -> Predictions[Tuned]:
     )
 
 
-def tuning_step(learners: Sequence[Learner], trials: int) -> str:
+def tuning_step(learners: Sequence[Learner], trials: int | None) -> str:
     models = in_words(model_name(learner.name) for learner in learners)
+    adaptive = ", which gave up hopeless settings and ended when it stopped gaining"
     fitted_by = "; ".join(learner.implementation for learner in learners)
     return (
         f"{'The models' if len(learners) > 1 else 'The model'} {models} "
         f"{'were' if len(learners) > 1 else 'was'} tuned by cross-validation within each training "
-        f"part, in up to {counted(trials, 'trial')} of the {learners[0].search_implementation}. "
+        f"part, in up to {counted(trials or MOST_TRIALS, 'trial')} of the "
+        f"{learners[0].search_implementation}{adaptive * (trials is None)}. "
         f"Implementations: {fitted_by}."
     )
 
@@ -177,7 +193,8 @@ def quiet_fitting() -> Iterator[None]:
 class _InnerFolds:
     """The prepared folds of one training part. Its learners share them, and the last frees them."""
 
-    def __init__(self, learners: Sequence[Learner]) -> None:
+    def __init__(self, learners: Sequence[Learner], adaptive: bool) -> None:
+        self._adaptive = adaptive
         self._waiting = Counter(learner.scaled for learner in learners)
         self._lock = threading.Lock()
         self.parts: list[PreparedSplit] = []  # the whole training part, then its folds
@@ -205,53 +222,96 @@ class _InnerFolds:
         design, rows = training.design, np.arange(len(training.x))
         folds = training.protocol.inner_splits(design, rng)
         folds = [(train, test) for train, test in folds if len(np.unique(design.y[train])) > 1]
+        if self._adaptive:
+            held_out = np.cumsum([effective_subjects(design.take(test)) for _, test in folds])
+            folds = folds[: np.searchsorted(held_out, ENOUGH_SUBJECTS) + 1]
         self.weights = training.protocol.split_weights(design, folds)
+        if self._adaptive:
+            self.weights /= self.weights.sum()
         self.parts = [PreparedSplit(training, split) for split in ((rows, rows[:0]), *folds)]
 
 
 class _Tuner:
-    def __init__(self, learners: Sequence[Learner], trials: int, run: Run, stage: str) -> None:
+    def __init__(
+        self, learners: Sequence[Learner], trials: int | None, run: Run, stage: str
+    ) -> None:
         self._learners, self._trials, self._run, self._stage = learners, trials, run, stage
         self._folds: dict[int, _InnerFolds] = {}
 
     def tune(self, learner: Learner, training: Study, number: int) -> Tuned:
-        folds = self._folds.setdefault(number, _InnerFolds(self._learners))
+        folds = self._folds.setdefault(number, _InnerFolds(self._learners, self._trials is None))
         with folds.opened(training, learner.scaled, self._run.rng(self._stage, number)):
             rng = self._run.rng(f"{self._stage} {learner.name}", number)
             return _tune(learner, folds, self._trials, rng)
 
 
-def _tune(learner: Learner, folds: _InnerFolds, trials: int, rng: np.random.Generator) -> Tuned:
-    (whole, *inner), weights = folds.parts, folds.weights
-    design = whole.study.design
-    y = np.concatenate([design.y[part.test] for part in inner])
-    best_score, best_decisions, failure = -np.inf, None, None
+class _Contest:
+    """Scores settings on the inner folds, and remembers the best.
 
-    def score(settings: Settings) -> float:
-        nonlocal best_score, best_decisions, failure
+    If ``adaptive``, a setting that falls far behind the best is given up before its last folds.
+    """
+
+    def __init__(
+        self, learner: Learner, folds: _InnerFolds, adaptive: bool, rng: np.random.Generator
+    ) -> None:
+        self._learner, self._adaptive, self._rng = learner, adaptive, rng
+        (whole, *self._parts), self.weights = folds.parts, folds.weights
+        self._outcome = whole.study.design.outcome
+        self.y = np.concatenate([whole.study.design.y[part.test] for part in self._parts])
+        self.trials, self.best_score = 0, -np.inf
+        self.best_decisions: np.ndarray | None = None
+        self.failure: Exception | None = None
+
+    def error(self, rows: int) -> float:
+        return (1 + self._outcome.numeric) / np.sqrt(rows)
+
+    def score(self, settings: Settings) -> float:
+        self.trials += 1
         try:
-            decisions = np.concatenate([part.decisions(learner, settings, rng) for part in inner])
+            return max(self._score(settings), _FAILED_R_SQUARED + 1e-6)
         except (ValueError, ArithmeticError) as error:  # some settings cannot be fitted
-            failure = error
-            return _FAILED_R_SQUARED if design.outcome.numeric else 0.0
-        reached = round(float(weights @ design.outcome.credit(decisions[:, None], y, weights)), 12)
-        if reached > best_score:
-            best_score, best_decisions = reached, decisions
-        return max(reached, _FAILED_R_SQUARED + 1e-6)
+            self.failure = error
+            return _FAILED_R_SQUARED if self._outcome.numeric else 0.0
 
+    def _score(self, settings: Settings) -> float:
+        decisions = np.zeros(0)
+        for part in self._parts:
+            if self._adaptive and self.best_decisions is not None and (rows := len(decisions)):
+                behind = self._so_far(self.best_decisions[:rows]) - self._so_far(decisions)
+                if behind > _HOPELESS * self.error(rows):
+                    return self.best_score - behind
+            decisions = np.append(decisions, part.decisions(self._learner, settings, self._rng))
+        reached = round(self._so_far(decisions), 12)
+        if reached > self.best_score:
+            self.best_score, self.best_decisions = reached, decisions
+        return reached
+
+    def _so_far(self, decisions: np.ndarray) -> float:
+        y, weights = self.y[: len(decisions)], self.weights[: len(decisions)]
+        weights = weights / (weights.sum() or 1)
+        return float(weights @ self._outcome.credit(decisions[:, None], y, weights))
+
+
+def _tune(
+    learner: Learner, folds: _InnerFolds, trials: int | None, rng: np.random.Generator
+) -> Tuned:
+    whole, contest = folds.parts[0], _Contest(learner, folds, trials is None, rng)
+    negligible = None if trials else _NEGLIGIBLE * contest.error(len(contest.y))
     with config_context(assume_finite=True, skip_parameter_validation=not learner.custom):
-        settings = learner.search(score, trials, rng)
-        if best_decisions is None:
-            raise InputError(f"Model {learner.name!r} failed at every setting: {failure}")
+        settings = learner.search(contest.score, trials or MOST_TRIALS, rng, negligible)
+        if (decisions := contest.best_decisions) is None:
+            raise InputError(f"Model {learner.name!r} failed at every setting: {contest.failure}")
         model = whole.fit(learner, settings, rng)
+    numeric = whole.study.design.outcome.numeric
     return Tuned(
         learner=learner,
         settings=settings,
-        inner_score=best_score,
+        inner_score=contest.best_score,
+        trials=contest.trials,
         preparation=whole.preparation,
         model=model,
         importance=model.importance(len(whole.preparation.kept)),
-        slope=1.0 if design.outcome.numeric else _slope(best_decisions, y, weights),
+        slope=1.0 if numeric else _slope(decisions, contest.y, contest.weights),
     )
 
 

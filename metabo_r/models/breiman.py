@@ -23,6 +23,7 @@ _TREES_PER_SHUFFLE = 32  # so few that two features seldom share a window twice
 _TREES_PER_CALL = 2048  # of the kernel for small data
 _LARGEST_CHUNK = 32  # forests that share one shuffled copy of the ranks
 _WORK_PER_CALL = 20_000  # rows times forests: keeps a kernel call under about a second
+_SMALL_STUDY = 100
 
 _sorting_networks = lru_cache(maxsize=8)(windows.sorting_networks)
 
@@ -85,6 +86,11 @@ def candidate_count(features: int, numeric: bool) -> int:
     """
     root = isqrt(features)
     return max(root, min(ceil(root / WIDTH) * WIDTH, features // 3)) if numeric else root
+
+
+def as_precise(trees: int, rows: int) -> int:
+    """The trees that judge these rows as precisely as ``trees`` do a small study."""
+    return max(min(trees, trees * _SMALL_STUDY // rows), ceil(trees / 8), min(trees, 16))
 
 
 class ForestGrower:

@@ -90,11 +90,16 @@ class Learner:
         return f"metabo_r {__version__} Gaussian-process search"
 
     def search(
-        self, score: Callable[[Settings], float], trials: int, rng: np.random.Generator
+        self,
+        score: Callable[[Settings], float],
+        trials: int,
+        rng: np.random.Generator,
+        negligible: float | None = None,
     ) -> Settings:
         """The first of the settings with the highest ``score``, among ``trials`` tried."""
-        method = optimizer_search if self.engine == "reference" else search
-        return method(score, self.space, trials, rng)
+        if self.engine == "reference":
+            return optimizer_search(score, self.space, trials, rng)
+        return search(score, self.space, trials, rng, negligible)
 
     def fit(
         self,

@@ -23,6 +23,7 @@ Settings = dict[str, Any]
 
 _RANDOM_TRIALS = 10
 _POOL = 1000
+_FEWEST_TRIALS, _PATIENCE = 16, 6
 
 
 def search(
@@ -30,10 +31,14 @@ def search(
     space: Mapping[str, Dimension],
     trials: int,
     rng: np.random.Generator,
+    negligible: float | None = None,
 ) -> Settings:
-    """The first of the best settings among ``trials`` tried. A tiny space is tried in full."""
+    """The first of the best settings among ``trials`` tried. A tiny space is tried in full.
+
+    The search ends early once several trials together gain less than ``negligible``.
+    """
     options = [_options(dimension) for dimension in space.values()]
-    if all(options) and prod(map(len, options)) <= trials:
+    if all(options) and prod(map(len, options)) <= (_FEWEST_TRIALS if negligible else trials):
         return max((_settings(space, point) for point in product(*options)), key=score)
     draws = [_draw(dimension, max(_POOL, 4 * trials), rng) for dimension in space.values()]
     pool = np.column_stack([places for _, places in draws])
@@ -46,6 +51,10 @@ def search(
     for trial in range(min(trials, len(distinct))):
         chosen = trial if trial < _RANDOM_TRIALS else surrogate.most_promising()
         surrogate.tell(chosen, -score(settings(chosen)))
+        if negligible and trial + 1 >= _FEWEST_TRIALS:
+            earlier = np.min(surrogate.losses[:-_PATIENCE])
+            if earlier - np.min(surrogate.losses) < negligible:
+                break
     return settings(surrogate.tried[np.argmin(surrogate.losses)])
 
 

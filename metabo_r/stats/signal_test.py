@@ -15,7 +15,7 @@ from metabo_r.data.terms import residuals
 from metabo_r.evaluate.cross_fit import Predictions
 from metabo_r.evaluate.scoring import effective_subjects
 from metabo_r.models.blend.partners import correlated_pairs
-from metabo_r.models.breiman import ForestGrower, Forests
+from metabo_r.models.breiman import ForestGrower, Forests, as_precise
 from metabo_r.prepare.study import Study
 
 USUAL_PERMUTATIONS = 499
@@ -142,7 +142,8 @@ def _test(study: Study, run: Run, permutations: int) -> SignalTest:
         best_ratio = ratio.max(axis=1, initial=0)
         return np.column_stack([best_ratio, single.max(axis=1), ridge, forests.margin])
 
-    grower = ForestGrower(x, study.design, trees=_TREES, balanced=True, importance=False)
+    trees = as_precise(_TREES, len(x))
+    grower = ForestGrower(x, study.design, trees=trees, balanced=True, importance=False)
     with grower.grow_with_shuffles(permutations, run, "Testing for a signal", "signal") as chunks:
         found = np.vstack([probes(forests) for forests in chunks])
     spread = found.std(axis=0)

@@ -15,6 +15,7 @@ from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
 from metabo_r.evaluate.metrics import IntendedUse
+from metabo_r.evaluate.tuning import checked_trials
 from metabo_r.io.conversion import as_dataset
 from metabo_r.ions.groups import SIGNS
 from metabo_r.models.catalogue import Engine, Models, resolve_models
@@ -81,9 +82,9 @@ def analyze(
     models: Models = None,
     engine: Engine = "fast",
     splits: int = 8,
-    trials: int = 50,
+    trials: int | None = None,
     trees: int = 1000,
-    permutations: int = 2000,
+    permutations: int | None = None,
     repeats: int = 1000,
     cutoff: float | None = None,
     max_candidates: int = 100,
@@ -158,9 +159,11 @@ def analyze(
         learner.name
         for learner in resolve_models(models, engine=engine, numeric=study.design.outcome.numeric)
     )
-    splits, trials = check_count("splits", splits, 2), check_count("trials", trials)
+    splits = check_count("splits", splits, 2)
+    trials = checked_trials(trials, whole=not study.protocol.nested or engine == "reference")
     trees, repeats = check_count("trees", trees), check_count("repeats", repeats)
-    permutations = check_count("permutations", permutations, 19)
+    if permutations is not None:
+        permutations = check_count("permutations", permutations, 19)
     use = vars(IntendedUse.checked(specificity, prevalence, len(data.classes)))
     if polarity is not None:
         check_choice("polarity", polarity, SIGNS)
@@ -182,7 +185,7 @@ def analyze(
     shared: dict[str, Any] = running | {"protocol": protocol, "preparation": preparation}
     tested: dict[str, Any] = {
         "splits": splits,
-        "permutations": min(permutations, USUAL_PERMUTATIONS),
+        "permutations": min(permutations or USUAL_PERMUTATIONS, USUAL_PERMUTATIONS),
         **use,
     }
     searching: dict[str, Any] = {
@@ -198,7 +201,7 @@ def analyze(
     tuned: dict[str, Any] = tested | {"models": models, "engine": engine, "trials": trials}
     paired: dict[str, Any] = shared | {
         "trees": trees,
-        "permutations": min(permutations, _PAIR_PERMUTATIONS),
+        "permutations": min(permutations or _PAIR_PERMUTATIONS, _PAIR_PERMUTATIONS),
     }
     quality, coded = assess_quality(data), study if study.protocol.uses_design else code_study(data)
     parts: dict[str, Any] = {"design": design_check(coded, quality), "quality": quality}

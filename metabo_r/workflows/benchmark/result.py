@@ -44,7 +44,8 @@ class BenchmarkResult(Finding):
         Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
     models
         Best first: ``model``, ``score``, ``low``, ``high``, ``inner_score`` (within training, and
-        optimistic) and ``times_chosen``. The top score is the best of many, so it overstates.
+        optimistic), ``times_chosen`` and the mean ``trials`` that ran. The top score is the best of
+        many, so it overstates.
     features
         As in `screen_features`.
     noise_range

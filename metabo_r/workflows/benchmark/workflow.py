@@ -27,7 +27,14 @@ from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse, Metrics
 from metabo_r.evaluate.predictor import Decision
 from metabo_r.evaluate.scoring import difference_interval
-from metabo_r.evaluate.tuning import Tuned, champions, tune_models, tune_on_all, tuning_step
+from metabo_r.evaluate.tuning import (
+    Tuned,
+    champions,
+    checked_trials,
+    tune_models,
+    tune_on_all,
+    tuning_step,
+)
 from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
 from metabo_r.models.lines import Lines
 from metabo_r.models.stumps import Stumps
@@ -62,7 +69,7 @@ def benchmark_models(
     engine: Engine = "fast",
     protocol: ProtocolName = "nested",
     splits: int = 8,
-    trials: int = 50,
+    trials: int | None = None,
     permutations: int = 499,
     specificity: float = 0.9,
     prevalence: float | None = None,
@@ -93,7 +100,9 @@ def benchmark_models(
     splits
         Outer folds; lowered to the number of subjects in the smaller class.
     trials
-        Settings that the Bayesian search tries, per model and split.
+        Settings that the Bayesian search tries, per model and split. By default it gives up
+        hopeless settings and ends when it stops gaining, after 16 to 50. The published protocol and
+        the reference engine try all 50.
     permutations
         Label shuffles in the test for any signal.
     specificity, prevalence
@@ -115,7 +124,7 @@ def benchmark_models(
     )
     nested, numeric = study.protocol.nested, study.design.outcome.numeric
     learners = resolve_models(models, not nested, engine, numeric)
-    trials = check_count("trials", trials)
+    trials = checked_trials(trials, whole=not nested or engine == "reference")
     permutations = check_count("permutations", permutations, 19)
     use = IntendedUse.checked(specificity, prevalence, 2)
     outer, notes = outer_splits(study, splits, run)
@@ -148,6 +157,7 @@ def benchmark_models(
         steps += ["The best model was picked on test scores."]
     chosen = [fit.learner.name for fit in tuned_best.fits]
     scores["times_chosen"] = [chosen.count(name) for name in scores["model"]]
+    scores["trials"] = [np.mean([fit.trials for fit in tuned[n].fits]) for n in scores["model"]]
 
     kept = [learner for learner in learners if learner.name in (champion, "scm")]
     final = tune_on_all(study, kept, trials, run)
@@ -246,7 +256,7 @@ def _held_out(best: Predictions) -> pd.DataFrame:
 
 
 def _left_out_batches(
-    study: Study, stumps: Stumps | Lines, learners: Sequence[Learner], trials: int, run: Run
+    study: Study, stumps: Stumps | Lines, learners: Sequence[Learner], trials: int | None, run: Run
 ) -> pd.DataFrame:
     def predict(splits: list[Split]) -> list[Predictions]:
         stage = "Leaving out batches"

@@ -10,7 +10,7 @@ from metabo_r.core.errors import check_choice, check_count
 from metabo_r.core.results import table
 from metabo_r.core.runtime import LARGEST_SEED, Progress, Run
 from metabo_r.data.protocol import ProtocolName, protocol_named
-from metabo_r.evaluate.tuning import tuning_step
+from metabo_r.evaluate.tuning import checked_trials, tuning_step
 from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import protocol_preparation
@@ -49,7 +49,7 @@ def benchmark_collection(
     engine: Engine = "fast",
     protocol: ProtocolName = "nested",
     splits: int = 8,
-    trials: int = 50,
+    trials: int | None = None,
     permutations: int = 499,
     preparation: PreparationLike = None,
     embed: Embed | None = None,
@@ -99,7 +99,7 @@ def benchmark_collection(
         "engine": engine,
         "protocol": protocol,
         "splits": check_count("splits", splits, 2),
-        "trials": check_count("trials", trials),
+        "trials": checked_trials(trials, protocol == "published" or engine == "reference"),
         "permutations": check_count("permutations", permutations, 19),
         "preparation": asdict(protocol_preparation(protocol, preparation)),
     }

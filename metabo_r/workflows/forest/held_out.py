@@ -14,7 +14,7 @@ from metabo_r.evaluate.batches import batch_table
 from metabo_r.evaluate.cohort import check_independent, has_features, labelled_cohort
 from metabo_r.evaluate.cross_fit import Predictions, Variants, cross_fit
 from metabo_r.evaluate.predictor import TrainingSamples
-from metabo_r.models.breiman import ForestGrower, judge
+from metabo_r.models.breiman import ForestGrower, as_precise, judge
 from metabo_r.prepare.preparation import FittedPreparation
 from metabo_r.prepare.study import Study, code_study
 from metabo_r.stats.review import open_reviewed
@@ -129,6 +129,7 @@ def left_out_batches(study: Study, trees: int, run: Run) -> pd.DataFrame:
 
 def nested_curve(study: Study, trees: int, run: Run) -> pd.DataFrame:
     """The cross-validated margin as features are admitted, by p-values from training alone."""
+    trees = as_precise(trees, len(study.x))
     sizes = np.zeros((_CURVE_FOLDS, len(CURVE_P_VALUES)))
 
     def procedure(training: Study, number: int) -> Variants:

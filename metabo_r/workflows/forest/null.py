@@ -1,17 +1,23 @@
 """What forests find on shuffled labels, and the p-values that follow."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
+from scipy.special import bdtr, bdtrc
 from statsmodels.stats.multitest import fdrcorrection
 
+from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE
 from metabo_r.data.protocol import Protocol
 from metabo_r.data.resampling import permutation_p_value
 from metabo_r.models.breiman import Forests
 
 SIGNAL_P_VALUE = 0.0025  # the forest paper's limit for a signal that counts
+MOST_PERMUTATIONS = 2000
+_FIRST_LOOK = 127  # shuffles; each later look has twice as many
+_RISK = 0.005  # at each look, that endless shuffles would put the margin on the other side of 5%
+_IN_DOUBT = 0.1  # of the significant features, or one: two seeds of the real forest differ by more
 _POOLED_FORESTS = 64  # kept whole, to turn importances into pooled p-values
 _ROUNDING = 1e-12
 _FORESTS_FOR_SCALE = 15
@@ -46,13 +52,29 @@ class Null:
         own = permutation_p_value(self.own_exceeding, len(self.margin))
         return np.maximum(fdrcorrection(pooled)[1], own)
 
+    def is_settled(self, margin: float, features_too: bool) -> bool:
+        """Whether more shuffles would hardly change the margin's test, or the significant set."""
+        count, exceeding = len(self.margin), _exceeding(self.margin, margin)
+        tails = bdtr(exceeding, count, SIGNIFICANCE), bdtrc(exceeding - 1, count, SIGNIFICANCE)
+        error = np.sqrt(self.pooled_exceeding)
+        fewest, most = (
+            np.sum(replace(self, pooled_exceeding=counts).q_values() <= FALSE_DISCOVERY_RATE)
+            for counts in (self.pooled_exceeding + error, self.pooled_exceeding - error)
+        )
+        in_doubt = features_too and most - fewest > max(_IN_DOUBT * most, 1)
+        return min(tails) <= _RISK and not in_doubt
+
     def importance_limit(self, p_value: float) -> float:
         """The importance that this share of shuffled features exceeds."""
         return float(np.quantile(self.importance, 1 - p_value)) if p_value < 1 else -np.inf
 
 
 def score_p_value(shuffled: np.ndarray, real: float, protocol: Protocol) -> float:
-    return float(protocol.p_value(np.sum(shuffled >= real - _ROUNDING), len(shuffled)))
+    return float(protocol.p_value(_exceeding(shuffled, real), len(shuffled)))
+
+
+def _exceeding(shuffled: np.ndarray, real: float) -> int:
+    return int(np.sum(shuffled >= real - _ROUNDING))
 
 
 def _noise_scale(real: np.ndarray, shuffled: np.ndarray) -> float:
@@ -65,7 +87,10 @@ def _noise_scale(real: np.ndarray, shuffled: np.ndarray) -> float:
 
 
 def tally(
-    chunks: Iterator[Forests], protocol: Protocol, crowded: bool = False
+    chunks: Iterator[Forests],
+    protocol: Protocol,
+    crowded: bool = False,
+    until_settled: bool = False,
 ) -> tuple[Forests, Null]:
     """The real forest and its null, from `ForestGrower.grow_with_shuffles`.
 
@@ -81,8 +106,15 @@ def tally(
     limits = real.importance[0] / (_noise_scale(real.importance[0], early) if crowded else 1)
     limits = limits - _ROUNDING
     own, pooled = np.zeros((2, len(limits)), dtype=np.int64)
-    accuracy, margin = [], []
+    accuracy: list[np.ndarray] = []
+    margin: list[np.ndarray] = []
     kept: list[np.ndarray] = []
+    look = _FIRST_LOOK
+
+    def so_far() -> Null:
+        scores = np.concatenate(accuracy), np.concatenate(margin)
+        return Null(protocol, *scores, own, pooled, np.array(kept))
+
     for forests in chain(shuffled, chunks):
         accuracy.append(forests.accuracy)
         margin.append(forests.margin)
@@ -90,5 +122,8 @@ def tally(
         rising = np.sort(forests.importance, axis=None)
         pooled += len(rising) - np.searchsorted(rising, limits)
         kept += list(forests.importance[: _POOLED_FORESTS - len(kept)])
-    scores = np.concatenate(accuracy), np.concatenate(margin)
-    return real, Null(protocol, *scores, own, pooled, np.array(kept))
+        if until_settled and sum(map(len, margin)) >= look:
+            if so_far().is_settled(real.margin[0], features_too=crowded):
+                break
+            look *= 2
+    return real, so_far()

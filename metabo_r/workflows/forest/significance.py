@@ -22,7 +22,13 @@ from metabo_r.stats.review import open_reviewed
 from metabo_r.stats.signal_test import USUAL_PERMUTATIONS, forest_values, signal_step, signal_test
 from metabo_r.workflows.forest import held_out
 from metabo_r.workflows.forest.grade import Grounds, pairwise_margin
-from metabo_r.workflows.forest.null import SIGNAL_P_VALUE, Null, score_p_value, tally
+from metabo_r.workflows.forest.null import (
+    MOST_PERMUTATIONS,
+    SIGNAL_P_VALUE,
+    Null,
+    score_p_value,
+    tally,
+)
 from metabo_r.workflows.forest.result import ForestResult
 
 _QUANTILES = (0.9, 0.95, 0.99)
@@ -34,7 +40,7 @@ def forest_significance(
     *,
     protocol: ProtocolName = "nested",
     trees: int = 1000,
-    permutations: int = 2000,
+    permutations: int | None = None,
     test: Dataset | str | None = None,
     polarity: str | None = None,
     preparation: PreparationLike = None,
@@ -55,7 +61,8 @@ def forest_significance(
     trees
         Trees per forest.
     permutations
-        Label shuffles, each with a new forest.
+        Label shuffles, each with a new forest. By default they stop once the answer has settled,
+        at 127 to 2,000; the published protocol takes all 2,000.
     test
         An independent data set, matched by feature name; or the name of a batch of ``data``,
         which is then kept out of everything else.
@@ -73,20 +80,20 @@ def forest_significance(
         ``features``, ``grade`` and the other fields that the class lists.
     """
     run = Run(seed, jobs, progress)
-    trees, permutations = check_count("trees", trees), check_count("permutations", permutations)
+    trees = check_count("trees", trees)
+    most = MOST_PERMUTATIONS if permutations is None else check_count("permutations", permutations)
     if polarity is not None:
         check_choice("polarity", polarity, SIGNS)
     study = open_reviewed(data, protocol=protocol, preparation=preparation)
     study, tested = held_out.set_aside(study, test)
     rules = study.protocol
-    signal = (
-        signal_test(study, run, min(permutations, USUAL_PERMUTATIONS)) if rules.nested else None
-    )
+    until_settled = permutations is None and rules.nested
+    signal = signal_test(study, run, min(most, USUAL_PERMUTATIONS)) if rules.nested else None
     fitted, numeric = study.for_fitting(), study.design.outcome.numeric
     x, crowded = forest_values(study), bool(signal and signal.p_value <= SIGNIFICANCE)
     grower = ForestGrower(x, fitted.design, trees=trees, balanced=rules.balanced)
-    with grower.grow_with_shuffles(permutations, run, "Forests on shuffled labels") as chunks:
-        real, null = tally(chunks, rules, crowded)
+    with grower.grow_with_shuffles(most, run, "Forests on shuffled labels") as chunks:
+        real, null = tally(chunks, rules, crowded, until_settled)
     out_of_bag = Predictions.on_new_samples(
         study, np.nan_to_num(real.shares[0], nan=study.design.y.mean())
     )
@@ -143,15 +150,15 @@ def forest_significance(
         **finding_fields(signal, study, lambda plain: _accuracy(plain, trees, run), run),
         **study.result_fields(
             run.seed,
-            steps=_steps(study, trees, permutations, tested),
+            steps=_steps(study, trees, len(null.margin), most, tested),
             trees=trees,
-            permutations=permutations,
+            permutations=None if until_settled else most,
             polarity=polarity,
         ),
     )
 
 
-def _steps(study: Study, trees: int, permutations: int, tested: Study | None) -> list[str]:
+def _steps(study: Study, trees: int, ran: int, most: int, tested: Study | None) -> list[str]:
     rules = study.protocol
     measures = f"{' with class-balanced bootstraps' * rules.balanced}"
     measures += " gave the out-of-bag accuracy, margin"
@@ -160,12 +167,13 @@ def _steps(study: Study, trees: int, permutations: int, tested: Study | None) ->
         f"A random forest of {counted(trees, 'tree')}"
         f"{measures} and unscaled permutation importance, which were compared with those of "
         "forests on "
-        f"{counted(permutations, 'label permutation')} [@enot].",
+        f"{counted(ran, 'label permutation')}{', when the answer had settled' * (ran < most)} "
+        "[@enot].",
         "Signals were significant at "
         + ("a false discovery rate of 5%." if rules.nested else f"p ≤ {SIGNAL_P_VALUE}."),
     ]
     if rules.nested:
-        steps.append(signal_step(min(permutations, USUAL_PERMUTATIONS)))
+        steps.append(signal_step(min(most, USUAL_PERMUTATIONS)))
     if tested:
         steps.append(f"The forest was tested on {counted(len(tested.x), 'independent sample')}.")
     return [*steps, *covariate_steps(study)]

@@ -13,7 +13,7 @@ from metabo_r.evaluate.batches import batch_table
 from metabo_r.evaluate.best_model import BLEND_STEP, best_answers
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse
-from metabo_r.evaluate.tuning import champions, tune_models, tuning_step
+from metabo_r.evaluate.tuning import champions, checked_trials, tune_models, tuning_step
 from metabo_r.models.catalogue import Engine, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Study
@@ -39,7 +39,7 @@ def minimal_panel(
     models: Models = None,
     engine: Engine = "fast",
     splits: int = 8,
-    trials: int = 50,
+    trials: int | None = None,
     permutations: int = 499,
     alpha: float = 0.05,
     specificity: float = 0.9,
@@ -81,7 +81,10 @@ def minimal_panel(
     study = open_reviewed(data, preparation=preparation, two_classes_for="minimal_panel")
     tolerance = check_number("tolerance", tolerance, 0, 0.5)
     largest = min(check_count("max_size", max_size, 1, _LARGEST), study.x.shape[1])
-    learners, trials = resolve_models(models, engine=engine), check_count("trials", trials)
+    learners, trials = (
+        resolve_models(models, engine=engine),
+        checked_trials(trials, whole=engine == "reference"),
+    )
     required = SignalRequirement.checked(permutations, alpha)
     use = IntendedUse.checked(specificity, prevalence, 2)
     folds = study.design.folds(check_count("splits", splits, 2), run.rng("outer folds"))
