@@ -15,7 +15,7 @@ _SPELLINGS = {
         "name|(metabolite|compound|chemical|biochemical|feature|molecule|analyte)names?"
         "|metaboliteidentification|biochemical|metabolites?|accepteddescription|label"
         "|rowidentity.*|compounddbidentitycompoundname|spectraldbmatchescompoundname"
-        "|binbasename|compound"
+        "|binbasename|compound|molecule|analyte|peptide"
     ),
     "mz": (
         "(row|average|avg|mean|med|precursor|observed|measured)?mz(med|meas)?|(exp)?masstocharge"
@@ -35,6 +35,7 @@ _OTHER_ANNOTATIONS = re.compile(
     r"|chemicalshift|(super|sub)?pathway|msilevel|(log2?)?(fold(change)?|fc)|tstat|anova|vip|fdr"
     r"|(adj)?[pq]val(ue)?|padj|(qc)?(rsd|cv)(qc)?|maxint|databaseidentifier|taxid"
     r"|ret(ention)?(index|idx)|ki|kovats.*|mmeas|msigma|.*(score|ppm|mda)|mob.*k0|ions|flags|boxplot"
+    r"|transition|(precursor|product)charge"
     r"|(meta)?groupid|goodpeakcount|maxquality|(expectedrt|ppm)diff|parent|isotopelabel|(bb|binbase)id"
     r"|(product|fragment|theoretical|calc|delta)m(z|ass)|mass(error|defect|spec(trum)?)|(l|u)?lo[dq]"
     r"|(max(imum)?|base)?(peak)?(intensity|abundance|area|width)|fwhm|sn|snr|fill|n?(missing|detected)"

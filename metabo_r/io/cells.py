@@ -86,10 +86,10 @@ def decimal_mark(cells: np.ndarray, where: Callable[[int, int], str], separator:
                 fits = [mark for mark in ".," if _number(cell, mark) is not None]
                 if len(fits) == 1:
                     proofs[fits[0]] += 1
+                    if proofs[fits[0]] > _ENOUGH_EVIDENCE:
+                        return fits[0]
                 elif fits:
                     unproved.setdefault("," if "," in cell else ".", (row, column))
-        if proofs.total() > _ENOUGH_EVIDENCE:
-            break
     if proofs:
         return "," if proofs[","] > proofs["."] else "."
     # Spreadsheets that separate by semicolons group thousands with a point.

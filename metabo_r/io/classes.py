@@ -22,10 +22,12 @@ _QC = re.compile(
     r"|^qa$|^(study |total |master |sample )?pool(s|ed)?( samples?| pools?)?$"
 )
 _POOL = re.compile(r"\bpool(s|ed)?\b")
-_REFERENCE_MATERIAL = re.compile(r"(nist|srm|nist srm|biorec|ltr)( plasma| serum)?")
-_BLANK = re.compile(r"\b(blanks?|blk)\b(?! (control|group))|^zero sample$")
+_REFERENCE_MATERIAL = re.compile(
+    r"(nist|srm|nist srm|biorec|ltr)( plasma| serum)?|sst|system suitability|calibra\w+"
+)
+_BLANK = re.compile(r"\b(blanks?|[a-z]?blk)\b(?! (control|group))|^zero sample$")
 _STANDARD = re.compile(r"(standard|std|calibra\w+|cal)\b")
-_TYPE_COLUMN = re.compile(r"(characteristics|factorvalue)?(sample|file|injection)?(type|role)")
+_TYPE_COLUMN = re.compile(r"(characteristics|factorvalue)?(sample|file|injection|qc)?(type|role)")
 
 
 def tidy_labels(values: Any) -> tuple[list[str], list[str]]:

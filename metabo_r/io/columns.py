@@ -14,15 +14,18 @@ LABEL_NAME = re.compile(
 )
 SUBJECT_NAME = re.compile(
     r"(study)?(subject|subj|patient|participant|person|individual|volunteer|proband|donor|animal"
-    rf"|mouse|rat|pig|cow|dog|horse|sheep|monkey)({_ID}|identifier)|pid|(pat|pt|indiv)id"
+    rf"|mouse|rat|pig|cow|calf|dog|horse|sheep|goat|monkey)({_ID}|identifier)|[pr]id|eartag"
+    r"|(pat|pt|indiv|ind|sub|usubj|child|infant|mother|bird|fish|plant|tree)(id|no|nr|number)"
 )
 BATCH_NAME = re.compile(
-    r"(analytical|analysis|run|(lc|gc)?(ms)?|nmr|extraction|injection|acquisition|measurement"
-    rf"|sample|prep(aration)?|processing|assay|kit)(batch|plate)({_ID}|barcode|label)"
+    r"([a-z]*batch|(analytical|analysis|run|(lc|gc)?(ms)?|nmr|extraction|injection|acquisition"
+    rf"|measurement|sample|prep(aration)?|processing|assay|kit)plate)({_ID}|barcode|label)"
+    r"|(run|analysis)day"
 )
 ORDER_NAME = re.compile(
-    r"(inj|injection|run|acquisition|analysis|analytical|measurement)?(order|sequence)"
-    r"|(inj|injection)(no|nr|num|number|index)?|run(no|nr|num|number|index)"
+    r"(inj|injection|run|acquisition|analysis|analytical|measurement|(lc|gc)?ms)?(order|sequence)"
+    r"|(inj|injection)(no|nr|num|number|index)?|(run|acquisition)(no|nr|num|number|index)"
+    r"|orderof(injection|analysis)|(run|inj|injection)(order(pos|neg)|seq)"
 )
 INDEX_NAME = re.compile(r"idx|index|row(id|no|num|number|names?)?|unnamed\d+|nr|num|number")
 _OTHER_NAME = re.compile(
@@ -34,9 +37,11 @@ _OTHER_NAME = re.compile(
     r"|treatment|dose|genotype|disease(stat(e|us))?|stage|grade|smok(er|ing)(status)?|race"
     r"|ethnicity|(sample)?type|qc|dilution(factor)?|osmolality|barcode|position|level|event"
     r"|diet|strain|cluster|tissue|visit(no|nr|number)|hours?|injectionvolume|acq(date)?time"
+    r"|(inj)?vol|dil|sample(mass|order)|latitude|longitude|altitude|depth|salinity"
 )
 _ID_NAME = re.compile(
-    r"(parent)?samples?(id|ids|names?|code|identifier|identification)?|id|(raw)?file(name)?"
+    r"(parent)?samples?(id|ids|names?|code|identifier|identification)?|(analysis)?id"
+    r"|(raw)?(data)?file(name)?"
 )
 _KINDS = (_ID_NAME, LABEL_NAME, SUBJECT_NAME, BATCH_NAME, ORDER_NAME, INDEX_NAME, _OTHER_NAME)
 _METADATA_NAME = re.compile("|".join(kind.pattern for kind in _KINDS))
@@ -55,7 +60,8 @@ _CLINICAL = re.compile(
     r"|(systolic|diastolic).*|.*bloodpressure"
     r"|bp(sys|dia)\w*|(sys|dia)bp|waist.*|hip(circ.*)?|whr"
     r"|(body)?fat(mass|percent(age)?)|bodyfat|leanmass"
-    r"|(liver|heart|kidney|birth|tumou?r)(weight|size|volume)"
+    r"|(liver|heart|kidney|birth|tumou?r)(weight|size|vol(ume)?)"
+    r"|weight(gain|loss)|(body|shoot|root)?(length|biomass)|(milk|grain|seed)?yield"
     r"|h(b|gb)a1c|a1c|ha?emoglobin(a1c)?|ha?ematocrit|platelets?(count)?|.*cellcount|(leu[ck]o|lympho|mono)cytes?"
     r"|(neutro|eosino|baso)phils?|(hs)?crp|creactiveprotein|il\d{1,2}\w{0,5}|interleukin.*"
     r"|(tnf|ifn)\w{0,5}|(fasting)?insulin|cpeptide|homa(ir|b)?|leptin|adiponectin"
@@ -78,7 +84,8 @@ def is_id_name(name: str) -> bool:
 def is_metadata_name(name: str) -> bool:
     if name in ("#", "No", "No.", "no", "y"):  # NO is nitric oxide, and Y is tyrosine
         return True
-    return bool(_METADATA_NAME.fullmatch(name_key(name)) or _PHRASE.fullmatch(name))
+    keys = {name_key(name), _without_unit(name)}
+    return any(map(_METADATA_NAME.fullmatch, keys)) or bool(_PHRASE.fullmatch(name))
 
 
 def is_clinical_name(name: str) -> bool:
@@ -115,6 +122,8 @@ def id_column(
             rank = 1 if column == 0 or key == "name" or SUBJECT_NAME.fullmatch(key) else 3
         elif column == 0 and (key in ("", "name") or (unique and not _is_grouping_name(key))):
             rank = 4
+        elif column == 0 and unique and is_text[column]:  # a bar code, a vial or a run
+            rank = 5
         else:
             continue
         ranked.append((rank, column))

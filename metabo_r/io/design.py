@@ -19,7 +19,7 @@ from metabo_r.io.question import Question
 Choice: TypeAlias = Column | Literal[False]
 
 _FEWEST_SUBJECTS = 5  # under a name that could as well hold species or tissues
-_SPECIES_NAME = re.compile("animal|mouse|rat|pig|cow|dog|horse|sheep|monkey")
+_SPECIES_NAME = re.compile("animal|mouse|rat|pig|cow|calf|dog|horse|sheep|goat|monkey")
 _LIFELONG = re.compile("sex|gender|genotype|strain|species|breed")
 _OCCASION = re.compile(".*(time|visit|day|week|month|period|phase|tissue|site).*")
 _BEFORE = re.compile(r"(?i)\b(before|pre|baseline)\b")

@@ -20,8 +20,9 @@ MOST_CELLS = 2 * 10**9
 MOST_SHEET_CELLS = 2 * 10**8
 MOST_EXPANSION = 200  # times a zip's own size, once past the next limit
 _HARMLESS_BYTES = 10**8
-_UNDECODED = re.compile("[\udc80-\udcff]+")
-_FEW_BROKEN = 3
+# Western text has a special letter here and there. UTF-8 and other scripts have runs of them.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]([\x80-\xde]|[\x80-\xff]{2})")
+_FEW_BROKEN = 4
 
 
 @contextmanager
@@ -52,43 +53,30 @@ def decoded(
 ) -> tuple[str, tuple[str, ...]]:
     """A file's text, and a note if it is not all Unicode. ``encoding`` serves only such files."""
     content = read_bytes(file)
-    unicode = json.detect_encoding(content)
-    text = content.decode(unicode, "surrogateescape" if "8" in unicode else "replace")
+    codec: str = json.detect_encoding(content)
+    text = content.decode(codec, "replace")
     if "\0" in text:
         raise InputError(
             f"{file.name} is not a text table or a workbook that can be read. Export the feature "
             "table, or save it again, as CSV (UTF-8) or xlsx."
         )
-    runs = [] if text.isascii() else _UNDECODED.findall(text)
-    if not runs:
+    if text.count("\ufffd") <= content.count("\ufffd".encode()):
         return text, ()
-    if encoding is not None:
-        text, how = content.decode(encoding, "replace"), f"{encoding}, with \ufffd for broken bytes"
-        if "\ufffd" not in text:
-            return text, ()
-    elif len(runs) <= _FEW_BROKEN and re.search("[^\0-\x7f\udc80-\udcff]", text):
-        text, how = _UNDECODED.sub("\ufffd", text), "UTF-8, with \ufffd for broken bytes"
-    # Western text has a special letter here and there; other scripts have little else.
-    elif (
-        not ask
-        or all(len(run) < 2 or _western(run) in ("çã", "çõ", "öß", "üß", "éé") for run in runs)
-        or len(runs) <= _FEW_BROKEN < text.count("\n") / 20
-    ):
-        text, how = _UNDECODED.sub(lambda run: _western(run[0]), text), "Western European"
-    else:
+    codec = encoding or (codec if _NOT_WESTERN.search(content) else "cp1252")
+    text = content.decode(codec, "replace")
+    broken = text.count("\ufffd")
+    mostly = 2 * broken > len(text) - len(text.encode("ascii", "ignore"))
+    if broken > _FEW_BROKEN and mostly and ask and encoding is None:
         raise Question(
             f"{file.name} is not Unicode, so its names would be garbled. Give its encoding: "
             "encoding='gbk' (Chinese), 'shift_jis', 'cp949' (Korean), 'cp1251' (Cyrillic) or "
-            "'cp1252' (Western European), or save it as CSV (UTF-8).",
+            "'cp1252' (Western European); or 'utf-8' if just some bytes are broken.",
             "encoding",
-            ("gbk", "shift_jis", "cp949", "cp1251", "cp1252"),
+            ("gbk", "shift_jis", "cp949", "cp1251", "cp1252", "utf-8"),
         )
-    note = f"{file.name} is not all Unicode, and was read as {how}."
-    return text, (f"{note} If names look wrong, give encoding=.",)
-
-
-def _western(run: str) -> str:
-    return run.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
+    how = f"{codec}, with \ufffd for broken bytes" if broken else "Western European"
+    note = f"{file.name} is not all Unicode, and was read as {how}. If names look wrong, give "
+    return text, (f"{note}encoding=.",) if broken or encoding is None else ()
 
 
 def open_zip(source: Path | io.BytesIO, name: str) -> zipfile.ZipFile:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.errors import InputError
+from metabo_r.core.errors import InputError, listing
 from metabo_r.core.text import as_text, texts
 from metabo_r.data.dataset import NAMES, Dataset
 from metabo_r.io.account import ANNOTATION, FEATURE, METADATA, SAMPLE, Roles
@@ -22,11 +22,14 @@ from metabo_r.io.cells import (
     parse_numbers,
 )
 from metabo_r.io.columns import id_column, is_id_name
+from metabo_r.io.formats.long import read_long
+from metabo_r.io.grids import make_grid
 from metabo_r.io.hints import Hints
 from metabo_r.io.matrix import Matrix, make_matrix
 from metabo_r.io.roles.assignment import assign_roles, notes_on
 from metabo_r.io.roles.body import Body
 
+_MOST_LONG_NUMBERS = 20  # columns of them
 #: The id, role and reason of each row that is no sample.
 NoSamples = list[tuple[str, str, str]]
 
@@ -34,6 +37,8 @@ NoSamples = list[tuple[str, str, str]]
 def as_matrix(x: Any, hints: Hints) -> tuple[Matrix, pd.Index, NoSamples]:
     """The matrix with all its rows, the index that they had, and those that are no samples."""
     if isinstance(x, pd.DataFrame):
+        if (pivoted := _pivoted(x, hints)) is not None:
+            return with_measurements(pivoted, hints.measurements), pivoted.x.index, []
         matrix, no_samples = _frame_matrix(x, hints)
         return matrix, x.index, no_samples
     if isinstance(x, Dataset):
@@ -52,6 +57,29 @@ def as_matrix(x: Any, hints: Hints) -> tuple[Matrix, pd.Index, NoSamples]:
         index = pd.RangeIndex(len(values))
         matrix = _accounted(make_matrix(values, [""] * len(values), [""] * values.shape[1]))
     return with_measurements(matrix, hints.measurements), index, []
+
+
+def _pivoted(frame: pd.DataFrame, hints: Hints) -> Matrix | None:
+    """The matrix of a long table, with its factors as they were."""
+    numeric = sum(dtype.kind in "fiu" for dtype in frame.dtypes)
+    if numeric > _MOST_LONG_NUMBERS or frame.shape[1] - numeric < 2 or frame.empty:
+        return None
+    rows = [texts(frame.columns), *map(texts, frame.itertuples(index=False))]
+    source = read_long(make_grid(enumerate(rows), "x"), hints)
+    if source is None:
+        return None
+    if source.default is None and len(source.matrices) > 1:
+        raise InputError(
+            f"x has a row for each sample and compound, and any of {listing(source.matrices)} "
+            "could hold the values. Keep one of these columns."
+        )
+    matrix = source.matrices[next(iter(source.matrices))]()
+    factors = {
+        name: pd.Categorical(matrix.samples[name], texts(column.cat.categories), column.cat.ordered)
+        for name, column in frame.select_dtypes("category").items()
+        if name in matrix.samples and set(matrix.samples[name]) <= set(texts(column))
+    }
+    return replace(matrix, samples=matrix.samples.assign(**factors))
 
 
 def _accounted(

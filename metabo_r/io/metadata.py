@@ -18,8 +18,8 @@ Column: TypeAlias = str | pd.Series | None
 
 
 def inner_key(name: str) -> str:
-    """The key of ``Batch`` and of ``Factor Value[Batch]`` alike."""
-    return name_key(name.rpartition("[")[2] if name.endswith("]") else name)
+    """The key of ``Batch``, ``Factor Value[Batch]`` and ``Batch (HILIC)`` alike."""
+    return name_key(name.rpartition("[")[2] if name.endswith("]") else name.partition(" (")[0])
 
 
 def metadata_column(matrix: Matrix, column: Column, option: str) -> pd.Series | None:

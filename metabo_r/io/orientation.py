@@ -73,8 +73,13 @@ def orientation_of(table: Grid, hints: Hints) -> str:
     )
     of_groups = _names_any([corner], hints.named) or _has_label_name([corner])
     annotated = sum(map(is_annotation_name, header[:_PROBE]))
+    if (listed := _names_any(first, hints.named)) != _names_any(header, hints.named):
+        return IN_COLUMNS if listed else IN_ROWS
+    by_values = _by_values(table)
+    samples_across = _numbered(across) and not (says_sample or _named_like_features(across))
+    if by_values == IN_COLUMNS and samples_across:
+        telling = label_column = False
     for in_columns, in_rows in (
-        (_names_any(first, hints.named), _names_any(header, hints.named)),
         (named_features and not says_sample, False),
         (_has_label_name(first), _has_label_name(header) and telling and annotated < 2),
         (annotated > 1, "mz" in map(standard_name, first[:5])),
@@ -85,12 +90,12 @@ def orientation_of(table: Grid, hints: Hints) -> str:
     ):
         if bool(in_columns) != bool(in_rows):
             return IN_COLUMNS if in_columns else IN_ROWS
-    by_values = _by_values(table)
     for for_columns, for_rows in (
         (
             any(map(sounds_like_control, set(top))),
             any(map(sounds_like_control, set(side))),
         ),
+        (_has_controls(across), _has_controls(first)),
         (top, side or says_sample or label_column),
         (by_values == IN_COLUMNS, by_values == IN_ROWS),
         (_named_like_features(first), _named_like_features(across)),
@@ -117,7 +122,7 @@ def is_words(cells: np.ndarray) -> bool:
 def _groups(names: list[str]) -> list[str]:
     """The conditions that the names start with, where those are not ion modes or lipid classes."""
     kept = [
-        name for name, skip in zip(names, named_summaries(names[:5000]), strict=False) if not skip
+        name for name, skip in zip(names, named_summaries(names[:1000]), strict=False) if not skip
     ]
     found = prefixes_of(kept)
     return [] if all(map(polarity_of, set(found))) or _named_like_features(kept) else found
@@ -126,6 +131,10 @@ def _groups(names: list[str]) -> list[str]:
 def _named_like_features(names: list[str]) -> bool:
     probe = [name for name in names[:_PROBE] if not name.isdigit()]
     return 2 * sum(bool(_FEATURE_ID.fullmatch(name)) for name in probe) > len(names[:_PROBE])
+
+
+def _has_controls(names: list[str]) -> bool:
+    return sum(bool(control_kind(name)) for name in names[:_PROBE]) > 1
 
 
 def _numbered(names: list[str]) -> bool:

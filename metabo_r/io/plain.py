@@ -32,6 +32,7 @@ from metabo_r.io.source import accounted, matching_line
 from metabo_r.io.table import Grid
 
 PREFIX = "condition"  # the metadata column made from sample names such as control_1
+_SHORTEST_TAIL = 3  # fewer empty rows are compounds that were never detected
 
 
 def read_plain(grid: Grid, hints: Hints) -> Matrix:
@@ -41,9 +42,23 @@ def read_plain(grid: Grid, hints: Hints) -> Matrix:
             f"{table.name} has one column only. It must be a table of samples and features, "
             "separated by commas, semicolons or tabs."
         )
+    _check_one_table(grid, table)
     if (hints.orientation or orientation_of(table, hints)) == IN_COLUMNS:
         return read_columns(_with_band(table, grid), hints)
     return _in_rows(table, hints)
+
+
+def _check_one_table(grid: Grid, table: Grid) -> None:
+    """A repeated header is skipped, unless the same names follow it again."""
+    first = table.cells[1:, 0]
+    headers = (grid.cells[:, :4] == grid.cells[grid.lines == table.lines[0], :4]).all(axis=1)
+    for line in grid.lines[headers][1:2]:
+        above, below = first[table.lines[1:] < line], first[table.lines[1:] > line]
+        if len(set(above)) == len(above) > 2 and set(above) <= set(below) and is_words(above):
+            raise InputError(
+                f"{table.name} has a second table of the same names, from row {line}. Keep one "
+                "table in each file or sheet."
+            )
 
 
 def with_prefixes(matrix: Matrix, target: str | None) -> Matrix:
@@ -193,7 +208,9 @@ def read_columns(table: Grid, hints: Hints) -> Matrix:
     samples = np.flatnonzero(columns.open)
     if len(samples) > 2:
         empty = (cells[:, samples] == "").all(axis=1)
-        rows.give(np.logical_and.accumulate(empty[::-1])[::-1], SKIPPED, "no values, at the end")
+        tail = np.logical_and.accumulate(empty[::-1])[::-1]
+        if tail.sum() >= _SHORTEST_TAIL:
+            rows.give(tail, SKIPPED, "no values, at the end")
     if named is not None:
         columns.reason[named] = NAMES
     measured, labels = np.flatnonzero(rows.open), np.flatnonzero(rows.role == METADATA)

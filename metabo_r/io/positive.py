@@ -8,21 +8,22 @@ import pandas as pd
 from metabo_r.core.text import name_key, natural_key, words_of
 
 _CONTROL = (
-    r"controls?|ctrls?|ctr|ctl|cntrl|con|cont|hc|healthy|normal|wt|wild ?type|untreated|baseline"
+    r"controls?|ctrls?|ctr|ctl|cntr?l|con|cont|hc|healthy|normal|wt|wild ?type|untreated|baseline"
     r"|reference|benign|unaffected|uninfected|unexposed|unstimulated|naive|normo\w+"
     r"|kontrollen?|contrôles?|controles?|témoins?|对照组?|正常组?|健康组?"
 )
 # What is given or done to controls, and the good outcome. Beside "control" these are the case.
 _MILD = (
     r"vehicle|veh|placebo|sham|mock|saline|pbs|dmso|(corn|olive) oil|chow|lean|scrambled?"
-    r"|empty vector|survivors?|survived|alive|never|term"
+    r"|empty vector|survivors?|survived|alive|never|term|water|well watered|sedentary|low"
+    r"|un(vaccin|inocul|supplement|stress|challeng)\w+|cn|nc|ck|hv|nd|ngt|(sh|si|sg) nt"
 )
 _NEGATION = r"before|pre|preop|negative|neg|no|none|not|non|false|without|absent"
 _FILLER = re.compile(r"\b(groups?|subjects?|samples?|volunteers?|donors?|treated|operated|only)\b")
 _CASE = re.compile(
     r"\b(cases?|diseased?|patients?|treated|treatment|tumou?r|cancer|malignant|mutant|mut|ko"
     r"|knock ?out|affected|infected|exposed|sick|after|post|positive|pos|yes|dead|died|deceased"
-    r"|model|病例组?|模型组?)\b"
+    r"|high|model|病例组?|模型组?)\b"
 )
 # Conditions whose names only sound like a control.
 _CONDITION = re.compile(
@@ -81,6 +82,6 @@ def _side(label: str, labels: Sequence[str]) -> int:
         return -3
     if re.search(rf"\b({_NEGATION})\b|^non", words):
         return -2
-    if re.search(rf"\b(?!term)({_MILD})\b", words):
+    if re.search(rf"\b(?!term|water|low)({_MILD})\b", words):
         return -1
     return 1 if _CASE.search(words) else 0

@@ -107,7 +107,7 @@ class Grid:
         if header is None:
             remarks = np.strings.startswith(self.cells[:TOP, 0], "# ")
             filled = np.where(remarks, 0, self.filled[:TOP])
-            filled[[set(self.row(row)) <= NO_LABEL for row in range(len(filled))]] = 0
+            filled[[all(c in NO_LABEL for c in self.cells[k]) for k in range(len(filled))]] = 0
             if self.cells.shape[1] == 2:  # a header with a blank corner fills only half of it
                 filled = np.where(remarks, 0, self.cells[:TOP, 1] != "")
             header = int((filled > filled.max() / 2).argmax())
@@ -148,15 +148,13 @@ class Grid:
     def _is_footnote(self, row: int) -> bool:
         """Prose, which commas may have cut into a few cells, or a row of nothing but NA."""
         cells = [cell for cell in self.row(row) if cell not in NO_LABEL]
-        if not cells:
-            return True
+        if not cells or self.filled[row] == self.cells.shape[1]:
+            return not cells
         prose = len(cells[0].split()) > 2 or re.match(
             r"(?i)[*†‡]|(notes?|source|legend)\b", cells[0]
         )
-        numbers = [
-            cell for cell in cells if is_number(cell) and not re.fullmatch(r"(19|20)\d\d\.?", cell)
-        ]
-        return bool(prose) and not numbers and self.filled[row] < self.cells.shape[1]
+        numbers = (c for c in cells if is_number(c) and not re.fullmatch(r"(19|20)\d\d\.?", c))
+        return bool(prose) and not any(numbers)
 
     def frame(self, columns: Places | None = None, rows: Places | None = None) -> pd.DataFrame:
         """Text columns under the names in the first row."""

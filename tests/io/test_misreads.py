@@ -388,3 +388,87 @@ def test_the_examples_of_mztab(real_data, file, shape, groups):
     assert data.x.shape == shape
     assert {name: data.samples[name].nunique() for name in groups} == groups
     assert data.features["polarity"].nunique() == (2 if file == "mixed_polarity" else 1)
+
+
+def long_rows(feature="Metabolite", value="Concentration"):
+    return rows().reset_index(names="Sample").melt(["Sample", "group"], None, feature, value)
+
+
+@pytest.mark.parametrize(
+    "titles", [("acid", "nmol_per_g"), ("Metabolite", "Peak_Area_norm"), ("FA", "Area")]
+)
+def test_a_long_table_under_any_titles_in_a_file_or_in_memory(read, titles):
+    assert_true(read(long_rows(*titles).to_csv(index=False)))
+    assert_true(as_dataset(long_rows(*titles), "group"))
+
+
+def test_a_long_table_with_two_unknown_quantities(read):
+    table = long_rows(value="uM").assign(ranked=lambda long: long["uM"].rank())
+    text = table.to_csv(index=False)
+    assert_true(read(text, assay=asked(read, text, "assay")[0]))
+    with pytest.raises(InputError, match="Keep one of these"):
+        as_dataset(table, "group")
+
+
+def test_a_long_frame_keeps_the_order_of_its_factor():
+    table, levels = long_rows(), ["case", "control"]
+    table["group"] = pd.Categorical(table["group"], levels, ordered=True)
+    assert as_dataset(table, "group").classes == tuple(levels)
+
+
+@pytest.mark.parametrize("columns", [["serine"], NAMES[:3], ["Response", *NAMES[:5]]])
+def test_repeated_measures_are_no_long_table(columns):
+    design = {"Patient": np.repeat(list("ABCDEF"), 4), "Stimulus": list("wxyz") * 6}
+    values = RNG.lognormal(3, 1, (6, len(columns))).repeat(4, 0) + RNG.random((24, len(columns)))
+    table = pd.DataFrame(values, columns=columns).assign(**design)
+    assert as_dataset(table, ["u", "v"] * 12).x.shape == values.shape
+
+
+@pytest.mark.parametrize("area", ["Area", "Total Area"])
+def test_skylines_columns_for_each_replicate(read, area):
+    table = pd.DataFrame({"Peptide": NAMES, "Precursor.Mz": np.linspace(90, 200, len(NAMES))})
+    for name, values in TRUTH.iterrows():
+        others = {f"{name}.{k}": RNG.random(len(NAMES)) for k in ("Retention Time", "Background")}
+        table = table.assign(**others, **{f"{name}.{area}": values.to_numpy()})
+    assert_true(read(table.to_csv(), samples=rows()[["group"]]))
+
+
+def test_masshunters_table_of_compounds(read):
+    top = ["Compound Method", "", *(cell for name in TRUTH.index for cell in (name, ""))]
+    lines = [top, ["Name", "Transition", *["RT", "Area"] * len(TRUTH)]]
+    for name, values in TRUTH.items():
+        lines.append([name, "90 -> 44", *(str(cell) for v in values for cell in (3.4, v))])
+    data = read("\n".join(map(",".join, lines)), target=False)
+    pd.testing.assert_frame_equal(data.x, TRUTH)
+
+
+def test_a_chemical_class_does_not_turn_the_table(read):
+    table = TRUTH.T.set_axis([f"S{k}" for k in range(len(TRUTH))], axis=1)
+    table.insert(0, "Class", np.resize(["amino acid", "acid"], len(table)))
+    assert list(read(table.to_csv(index_label="Name"), target=False).x) == NAMES
+
+
+def test_a_second_table_of_the_same_samples_is_refused(read):
+    with pytest.raises(InputError, match="second table"):
+        read(rows().to_csv(index_label="Sample") * 2)
+
+
+def test_bar_codes_and_numbered_repeats_name_the_samples(read):
+    assert_true(read(rows().to_csv(index_label="barcode")))
+    ids = [f"{group}.{k}" if k else group for group in ("Control", "Case") for k in range(6)]
+    data = read(TRUTH.set_axis(ids).T.to_csv(index_label="Metabolite"), target=None)
+    assert list(data.x.index) == ids
+
+
+@pytest.mark.parametrize(
+    "names", ["uvwxyzabc", ["Total_C", "VLDL_C", "LDL_C", "HDL_C", "Total_TG", "Ala", "Kyn/Trp"]]
+)
+def test_clean_tables_keep_every_feature(names):
+    values = RNG.lognormal(10, 1, (12, len(names)))
+    values[:, -1] /= values[:, -2]
+    assert list(as_dataset(pd.DataFrame(values, columns=list(names)), list(LABELS)).x) == [*names]
+
+
+def test_a_lone_vital_sign_beside_the_features(read):
+    text = rows().assign(HR=RNG.normal(70, 5, 12).round(1)).to_csv()
+    assert_true(read(text, measurements=asked(read, text, "measurements")[0]))

@@ -22,14 +22,16 @@ from metabo_r.io.table import Grid
 
 _TOP, _PROBE = 10, 200
 _MASSHUNTER = re.compile(r" (Results|Method)$")
+_MARK = r"[ _.:|]+"
+_WORDS = rf"(?:(?i:total|peak|max|retention|normali[sz]ed){_MARK})?[A-Za-z/]+"
 _SPLITS = (
-    re.compile(r"(?P<owner>.+)[ _.:|]+(?P<measure>[A-Za-z/]+( ?[(\[].*)?)"),
-    re.compile(r"(?P<measure>[A-Za-z/]+)[ _.:|]+(?P<owner>.+)"),
+    re.compile(rf"(?P<owner>.+?){_MARK}(?P<measure>{_WORDS}( ?[(\[].*)?)"),
+    re.compile(rf"(?P<measure>{_WORDS}){_MARK}(?P<owner>.+)"),
 )
 
 
 def read_blocks(grid: Grid, hints: Hints) -> Source | None:
-    found = _two_rows(grid) or _in_titles(grid)
+    found = _two_rows(grid) or _in_titles(grid, hints)
     if found is None:
         return None
     table, owners, measures = found
@@ -57,7 +59,8 @@ def _two_rows(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
         named = [k for k in range(repeated[0] + 1) if top[k]]
         if not named or len(set(top[named[-1] :]) - {""}) < 2:
             return None
-        start = next((k for k in named if _MASSHUNTER.search(top[k])), named[-1])
+        compounds = (k for k in named if _MASSHUNTER.search(top[k]) and top[k] != "Compound Method")
+        start = next(compounds, named[-1])
         spanned = pd.Series(top).mask(pd.Series(top) == "").ffill().fillna("").tolist()
         owners = [name if k >= start and measures[k] else "" for k, name in enumerate(spanned)]
         table = grid.marking([row - 1], ANNOTATION, "the first row of the header")
@@ -66,7 +69,7 @@ def _two_rows(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
     return None
 
 
-def _in_titles(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
+def _in_titles(grid: Grid, hints: Hints) -> tuple[Grid, list[str], list[str]] | None:
     row = int((grid.filled[:_TOP] > grid.filled[:_TOP].max() / 2).argmax())
     header = grid.row(row)
     for split in _SPLITS:
@@ -74,15 +77,27 @@ def _in_titles(grid: Grid) -> tuple[Grid, list[str], list[str]] | None:
             continue
         parts = [_parts(split, title) for title in header]
         marked = {owner for owner, _ in parts} - {""}
-        # S1 beside "S1 norm" is the plain value.
         parts = [
-            (t, "value") if t in marked else part for t, part in zip(header, parts, strict=True)
+            part if part[0] else _owned(t, marked) for t, part in zip(header, parts, strict=True)
+        ]
+        # A quantity of any name counts, if most have it.
+        kinds = Counter(measure for _, measure in parts)
+        parts = [
+            (owner, m) if is_measure(m) or 2 * kinds[m] > len(marked) else ("", "")
+            for owner, m in parts
         ]
         uses = Counter(owner for owner, _ in set(parts) if owner)
-        if len(uses) > 1 and 2 * sum(count for count in uses.values() if count > 1) > len(header):
+        several = 2 * sum(count for count in uses.values() if count > 1) > len(header)
+        if len(uses) > 1 and (several or 2 * len(marked & hints.sample_ids) > len(marked)):
             owners, measures = map(list, zip(*parts, strict=True))
             return grid.take(slice(row, None)), owners, measures
     return None
+
+
+def _owned(title: str, owners: set[str]) -> tuple[str, str]:
+    """``S1 Background`` beside ``S1 Area``; and ``S1`` beside ``S1 norm``, the plain value."""
+    cuts = [(title[: m.start()], title[m.end() :]) for m in re.finditer(_MARK, title)]
+    return next((cut for cut in [(title, "value"), *cuts[::-1]] if cut[0] in owners), ("", ""))
 
 
 def _parts(split: re.Pattern[str], title: str) -> tuple[str, str]:

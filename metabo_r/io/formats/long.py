@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import InputError, listing
-from metabo_r.core.text import NO_LABEL, find_name, name_key
+from metabo_r.core.text import NO_LABEL, find_name, name_key, words_of
 from metabo_r.data.dataset import NAMES, reading_table
 from metabo_r.io.account import ANNOTATION, FEATURE, METADATA, SAMPLE, SKIPPED
 from metabo_r.io.annotations import describes_features, is_annotation_name, standard_name
@@ -22,8 +22,10 @@ from metabo_r.io.source import Source
 from metabo_r.io.table import Grid
 
 _MOST_COLUMNS = 200
+_MOST_NUMBERS = 8  # columns of them, in a long table whose titles do not give it away
 _FEATURE = re.compile(r"(component|peptide|species|transition)(name|sequence)?|name|key|mz")
-_SAMPLE = re.compile(r"replicate(name)?|(original|data)?file(name)?|sampleindex|injection|run")
+_SAMPLE = re.compile(r"replicate(name)?|.*filename|.*sample(id|name|index).*|injection|run")
+_AMOUNT = re.compile(r"\b(area|conc\w*|intensity|abundance)\b")
 # What tells apart the rows of one compound in one sample.
 _ION = re.compile(
     r".*(mz|adduct|charge|ion|isotope.*|labeltype|transition.*|polarity|mode|platform)|c?label"
@@ -42,7 +44,10 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
     if len(grid.columns) > _MOST_COLUMNS or len(grid.cells) < 5:
         return None
     header = grid.row(int((grid.filled[:60] > grid.filled[:60].max() / 2).argmax()))
-    if not any(map(_names_features, header)) and all(abundance_rank(t) is None for t in header):
+    amounts = [title for title in header if abundance_rank(title) is not None]
+    listed = any(map(_names_features, header))
+    wide = not (amounts or listed) and sum(map(is_number, grid.row(-1))) > _MOST_NUMBERS
+    if wide or len(amounts) > 2 * len(set(amounts)):
         return None
     try:
         table = grid.table()
@@ -57,17 +62,18 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
         if n not in ranks
         and not (is_metadata_name(n) or is_annotation_name(n) or is_measure(n) or n in hints.named)
     ]
-    keys = _keys(frame, numeric, hints, sure=bool(ranks) and len(unknown) < 2)
+    sure = len(unknown) < 2 or (listed and any(rank < 2 for rank in ranks.values()))
+    keys = _keys(frame, numeric, hints, sure=sure)
     if keys is None:
         return None
     unknown = [name for name in unknown if name not in keys]
     # Beside many columns of numbers, a "Compound" is a treatment and a "Height" the patient's.
     kinds = sorted(ranks, key=ranks.__getitem__)
-    if len(unknown) > 3 and not any(ranks[name] < 4 for name in kinds):
-        return None
-    if not kinds and len(unknown) != 1:
-        return None
-    kinds = kinds or unknown
+    plain = len(unknown) < (4 if _names_features(keys[1]) else 2)
+    if not kinds or not (plain or (_names_features(keys[1]) and ranks[kinds[0]] < 4)):
+        if not _holds_features(frame, keys, unknown):
+            return None
+        kinds = [name for name in unknown if _AMOUNT.search(words_of(name))] or unknown
     if not (
         _names_features(keys[1])
         or is_metadata_name(keys[0])
@@ -75,9 +81,24 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
     ):
         keys = _sample_first(frame, keys, kinds[0], hints)
     layout = _Layout(table, frame, [keys[0]], [keys[1]])
-    return Source(
-        grid.name, {k: partial(_matrix, layout, k, kinds, hints) for k in kinds}, kinds[0]
-    )
+    matrices = {kind: partial(_matrix, layout, kind, kinds, hints) for kind in kinds}
+    return Source(grid.name, matrices, kinds[0] if kinds[0] in ranks else None)
+
+
+def _holds_features(frame: pd.DataFrame, keys: tuple[str, str], values: list[str]) -> bool:
+    """Whether the second key lists features, where no title says that ``values`` are amounts."""
+    if not 0 < len(values) <= _MOST_NUMBERS:
+        return False
+    if describes_features(keys[1]) and name_key(keys[1]) != "compound":
+        return True
+    if len(values) == 1 and _names_features(keys[1]):
+        return True
+    # Compounds differ in size far more than treatments make one compound differ.
+    sizes = pd.to_numeric(frame[values[0]], errors="coerce").rank()
+    either = keys[1:] if is_metadata_name(keys[0]) else keys
+    explained = max(sizes.groupby(frame[key]).transform("mean").var() for key in either)
+    varied = min(frame[key].nunique() for key in keys) > 3
+    return varied and explained > 0.5 * sizes.var() and (len(values) == 1 or is_id_name(keys[0]))
 
 
 def _names_features(title: str) -> bool:
@@ -108,17 +129,21 @@ def _keys(
         )
         return next((k for k, test in enumerate(tests) if test), 5)
 
-    # Where there is plainly one value a row, any columns of text can be the two.
-    worded = [name for name in repeating if sure and name not in numeric]
+    worded = [name for name in repeating if name not in numeric]
     features = sorted(
         filter(_names_features, repeating), key=lambda n: (n in numeric, name_key(n) == "name")
     )
     features += sorted(
-        (n for n in worded if not is_metadata_name(n) and sample_rank(n) == 5),
+        (
+            n
+            for n in worded
+            if not is_metadata_name(n) and sample_rank(n) == 5 and n not in hints.named
+        ),
         key=lambda n: -counts[n],
     )
+    # Where there is plainly one value a row, any column of text can name the samples.
     samples = sorted(
-        (n for n in repeating if sample_rank(n) < 5 or n in worded),
+        (n for n in repeating if sample_rank(n) < 5 or (sure and n in worded)),
         key=lambda n: (sample_rank(n), -counts[n]),
     )
     for feature in features:

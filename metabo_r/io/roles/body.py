@@ -4,10 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from metabo_r.io.cells import Numbers
+
+_COUNTING = re.compile(r"\d+(\.\d+)?|^[A-Za-z]$")
+_CROWD = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,10 +26,20 @@ class Body:
     column: Callable[[int], list[str]]
     turned: bool = False
 
+    @cached_property
+    def column_kin(self) -> np.ndarray:
+        return namesakes(self.column_titles)
+
+    def columns_named(self, test: Callable[[str], object]) -> np.ndarray:
+        """Which titles pass a test. One of a long numbered series is no known name."""
+        found = self.column_kin < _CROWD
+        found[found] = flags(test, list(compress(self.column_titles, found)))
+        return found
+
 
 def namesakes(titles: Sequence[str]) -> np.ndarray:
-    """How many of the titles differ from each in nothing but their numbers."""
-    shapes = [re.sub(r"\d+(\.\d+)?", "0", title) for title in titles]
+    """How many of the titles differ from each in nothing but their numbers, or their one letter."""
+    shapes = [_COUNTING.sub("0", title) for title in titles]
     uses = Counter(shapes)
     return np.array([uses[shape] for shape in shapes], dtype=int)
 

@@ -1,5 +1,6 @@
 """Which columns of a body are features, and which describe the samples."""
 
+import re
 from collections.abc import Collection
 from itertools import compress
 
@@ -16,7 +17,6 @@ from metabo_r.io.roles.body import (
     has_digit,
     magnitudes,
     medians,
-    namesakes,
     spread_over,
 )
 from metabo_r.io.roles.summaries import is_summary_name
@@ -24,6 +24,7 @@ from metabo_r.io.roles.summaries import is_summary_name
 _FEWEST_ROWS = 8  # for values to be evidence
 _WIDEST_GAP = 8  # unknown columns within a block of metadata
 _EDGE = 30
+_RATIO = re.compile(r"^\w{3,} ?/ ?\w{3,}$")  # Kyn/Trp
 _NAMED = "named in the call"
 CODES = "small whole numbers, unlike the features"
 CLINICAL = "a clinical or physiological measurement"
@@ -46,7 +47,7 @@ def by_text(body: Body, roles: Roles, samples: np.ndarray, named: Collection[str
             words[column] -= sum(map(is_above_limit, cells))
     roles.give((words > 0) & (count == 0), METADATA, "text")
     measured = np.flatnonzero(
-        roles.open & (words <= 0) & (count > 0) & ~flags(is_metadata_name, titles)
+        roles.open & (words <= 0) & (count > 0) & ~body.columns_named(is_metadata_name)
     )
     outside = np.ones(len(titles), dtype=bool)
     if len(measured):
@@ -55,13 +56,17 @@ def by_text(body: Body, roles: Roles, samples: np.ndarray, named: Collection[str
 
 
 def by_name(body: Body, roles: Roles) -> None:
-    titles = body.column_titles
-    roles.give(flags(is_summary_name, titles), SUMMARY, "named as a statistic")
-    roles.give(flags(is_metadata_name, titles), METADATA, "a usual name of metadata")
-    clinical, perhaps = flags(is_clinical_name, titles), flags(may_be_clinical, titles)
-    # SBP is a sugar phosphate, unless it stands beside another clinical measurement.
-    padded = np.pad(clinical | perhaps | ~roles.open, 1)
-    clinical |= perhaps & (padded[:-2] | padded[2:]) & ((clinical | perhaps).sum() > 1)
+    roles.give(body.columns_named(is_summary_name), SUMMARY, "named as a statistic")
+    lettered = body.columns_named("y".__eq__) & (body.column_kin > 2)  # as in x, y and z
+    roles.give(
+        body.columns_named(is_metadata_name) & ~lettered, METADATA, "a usual name of metadata"
+    )
+    clinical, perhaps = body.columns_named(is_clinical_name), body.columns_named(may_be_clinical)
+    # Among metabolites, SBP is a sugar phosphate and HDL-C is part of the panel.
+    if (clinical | perhaps).sum() > 1:
+        stretch = np.cumsum(~(clinical | perhaps | ~roles.open))
+        beside = np.isin(stretch, stretch[clinical | ~roles.open])
+        clinical |= perhaps & (beside | at_edges(perhaps))
     if (clinical & roles.open).sum() <= 0.6 * roles.open.sum():  # or else they are the study
         roles.give(clinical, METADATA, CLINICAL)
 
@@ -77,9 +82,12 @@ def by_values(body: Body, roles: Roles, samples: np.ndarray) -> np.ndarray:
     if len(features) < 3 or not len(rows):
         return doubtful
     values = body.numbers.values[np.ix_(spread_over(rows, 200), features)]
-    kin = namesakes([titles[k] for k in features])
+    kin = body.column_kin[features]
     alone = kin < 3  # a column that is named like several others is what they are
     alone[_EDGE:-_EDGE] = False
+    alone[alone] = ~flags(_RATIO.search, [titles[k] for k in features[alone]])
+    if not alone.any():
+        return _clinical_block(body, roles) & roles.open
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
     whole = varies & ~(values % 1 > 0).any(axis=0)
     # Rounding to a few digits leaves large values whole.
@@ -107,6 +115,8 @@ def by_values(body: Body, roles: Roles, samples: np.ndarray) -> np.ndarray:
     small = _on_another_scale(values, alone)
     roles.give(features[small & at_edges(unlike)], METADATA, "unlike the features in name and size")
     doubtful[features[small]] = True
+    vital = body.columns_named(lambda title: may_be_clinical(title) and "dl" not in title.lower())
+    doubtful[features[at_edges(alone & vital[features])]] = True  # HDL may be either
     enclosed = _enclosed(body, roles)
     worded = body.numbers.is_text[rows].any(axis=0)
     roles.give(enclosed & worded, METADATA, "it holds text, and stands among the metadata")
@@ -139,7 +149,7 @@ def _clinical_block(body: Body, roles: Roles) -> np.ndarray:
     found = np.zeros(len(known), dtype=bool)
     if known.sum() < 4:
         return found
-    marks = known | flags(may_be_clinical, body.column_titles)
+    marks = known | body.columns_named(may_be_clinical)
     for places in (np.arange(len(known)), np.arange(len(known))[::-1]):
         seen, width = np.cumsum(marks[places]), np.arange(1, len(known) + 1)
         ends = marks[places] & (seen >= 4) & (6 * seen >= width) & (width <= 0.6 * len(known))
@@ -154,7 +164,7 @@ def _on_another_scale(values: np.ndarray, alone: np.ndarray) -> np.ndarray:
     rest = sizes[~small & ~np.isnan(sizes)]
     if len(rest) <= max(4, small.sum()) or np.percentile(rest, 2) < np.log(1000):
         return np.zeros_like(small)
-    return small & (sizes < np.percentile(rest, 2) - np.log(20))
+    return small & (sizes < min(np.percentile(rest, 2) - np.log(20), rest.mean() - 3 * rest.std()))
 
 
 def _counts_rows(values: np.ndarray) -> np.ndarray:

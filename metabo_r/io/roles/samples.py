@@ -43,6 +43,12 @@ def by_name(body: Body, roles: Roles, named: Collection[str], known: Collection[
     other = flags(lambda t: is_metadata_name(t) and not control_kind(t) and uses[t] == 1, titles)
     other &= ~flags(has_digit, titles) & ~flags(is_summary_name, titles)
     annotation |= (other | flags(standard_name, titles)) & ~listed
+    # "Case" before "Case.1" is a sample, and so is RI amid other initials.
+    stems = {re.sub(r"[ _.]*\d+$", "", title) for title in titles if has_digit(title)}
+    annotation &= ~(other & flags(stems.__contains__, titles))
+    initials = flags(re.compile(r"[A-Za-z]{2,3}").fullmatch, titles)
+    if initials.mean() > 0.5:
+        annotation &= at_edges(annotation | ~roles.open) | ~initials
     roles.give(annotation, ANNOTATION, "a usual name of an annotation")
     keys = [name_key(title) for title in titles]
     if "npeaks" in keys:  # XCMS follows it with a count of samples for each class
