@@ -50,6 +50,8 @@ from .workflows.panel.minimal import minimal_panel as minimal_panel
 from .workflows.panel.recommended import recommend_panel as recommend_panel
 from .workflows.panel.selection import select_panel as select_panel
 from .workflows.pls.workflow import fit_pls as fit_pls
+from .workflows.prediction.planning import plan_study as plan_study
+from .workflows.prediction.recalibration import recalibrate as recalibrate
 from .workflows.prediction.workflow import predict as predict
 from .workflows.prediction.workflow import validate_panel as validate_panel
 from .workflows.prepared import prepare_dataset as prepare_dataset

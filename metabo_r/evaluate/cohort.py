@@ -1,43 +1,41 @@
-"""A new cohort, lined up with the features and classes of training."""
+"""A new cohort, lined up with the features and the outcome of training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.text import match_ids
 from metabo_r.data.dataset import Dataset
-from metabo_r.evaluate.predictor import TrainingSamples
+from metabo_r.evaluate.matching import (
+    FeatureIdentities,
+    find_features,
+    in_training_columns,
+    numbers_of,
+)
+from metabo_r.evaluate.overlap import TrainingSamples
 from metabo_r.io.classes import REST
 from metabo_r.prepare.study import Study, code_study
 
 
-def _numbers(data: Dataset) -> pd.DataFrame:
-    """In a few rows a feature can look like an index or an age, and be taken for metadata."""
-    return pd.concat([data.x, data.samples.select_dtypes("number").loc[data.x.index]], axis=1)
-
-
 def has_features(data: Dataset, features: Sequence[str]) -> np.ndarray:
-    return match_ids(features, list(_numbers(data))) >= 0
+    return match_ids(features, list(numbers_of(data))) >= 0
 
 
-def in_training_columns(data: Dataset, features: Sequence[str]) -> np.ndarray:
-    """The new values in the order of the training features, NaN for those that it lacks."""
-    numbers = _numbers(data)
-    places = match_ids(features, list(numbers))
-    x = np.full((len(numbers), len(features)), np.nan)
-    x[:, places >= 0] = numbers.iloc[:, places[places >= 0]].to_numpy(float, na_value=np.nan)
-    return x
-
-
-def labelled_cohort(data: Dataset, features: Sequence[str], classes: tuple[str, ...]) -> Study:
-    """The cohort with its own design, and ``x`` in the training columns."""
+def with_training_labels(data: Dataset, classes: tuple[str, ...]) -> Dataset:
+    """The cohort with the model's own classes, of which there are none for a number."""
     if data.y is None:
+        what = "class labels. Name their" if classes else "outcome. Name its"
+        raise InputError(f"The new data has no {what} column with target=, or call predict.")
+    if data.numeric == bool(classes):
+        wanted, option = ("classes", "classes") if classes else ("a number", "numeric")
         raise InputError(
-            "The new data has no class labels. Name their column with target=, or call predict."
+            f"The model predicts {wanted}, but the new data's outcome was not read as that. Read "
+            f"it with outcome={option!r}."
         )
+    if not classes:
+        return data
     labels = list(data.y.unique())
     codes = match_ids(labels, classes)
     if classes[0] == REST and (codes == 1).any():
@@ -48,14 +46,33 @@ def labelled_cohort(data: Dataset, features: Sequence[str], classes: tuple[str, 
             f"classes are {listing(classes)}. Rename the labels, or pick with classes= on reading."
         )
     y = data.y.map({label: classes[code] for label, code in zip(labels, codes, strict=True)})
-    study = code_study(replace(data, y=y, classes=classes))
-    return replace(study, x=in_training_columns(data, features)[study.rows])
+    return replace(data, y=y, classes=classes)
+
+
+def labelled_cohort(
+    data: Dataset,
+    features: Sequence[str],
+    classes: tuple[str, ...],
+    identities: FeatureIdentities | None = None,
+) -> Study:
+    """The cohort with its own design, and ``x`` in the training columns."""
+    study = code_study(with_training_labels(data, classes))
+    x = in_training_columns(data, find_features(data, features, identities))
+    return replace(study, x=x[study.rows])
 
 
 def check_independent(training: TrainingSamples, cohort: Study) -> None:
-    if (seen := training.seen(cohort.x)).any():
+    check_unseen([training], [cohort.x], cohort.samples)
+
+
+def check_unseen(
+    known: Iterable[TrainingSamples], versions: Sequence[np.ndarray], samples: np.ndarray
+) -> None:
+    """``versions`` are the new samples in the training columns, such as raw and corrected."""
+    seen = np.any([own.seen(x) for own in known for x in versions], axis=0)
+    if seen.any():
         raise InputError(
             f"The test is not independent: {counted(int(seen.sum()), 'test sample')} also appear "
-            f"in the training data ({listing(sorted(cohort.samples[seen]), 3)}). Leave them out "
-            "of one or the other."
+            f"in the training data ({listing(sorted(samples[seen]), 3)}), to judge by their "
+            "values. Leave them out of one or the other."
         )

@@ -9,7 +9,7 @@ from scipy.special import softmax, stdtrit
 from metabo_r.data.outcome import class_scores
 from metabo_r.data.resampling import Design
 
-_TAIL = 0.025
+_TAIL, _TAIL_DEGREES = 0.025, 3
 _MOST_GROWTH = 1.0  # in the logarithm of the errors, for one standard deviation of the predictions
 
 
@@ -44,9 +44,9 @@ class Errors:
         errors = errors / np.exp(growth * along)
         tail = max(((subjects + 1) * _TAIL - 0.5) / subjects, 0)
         below, middle, above = np.quantile(errors, [tail, 0.5, 1 - tail], method="hazen")
-        # Under 39 subjects even the extreme errors fall short, so the tails are drawn out.
-        reached = stdtrit(max(subjects - 1, 1), 1 - max(_TAIL, 1 / (max(subjects, 2) + 1)))
-        stretch = stdtrit(max(subjects - 1, 1), 1 - _TAIL) / reached
+        # Under 39 subjects even the extreme errors fall short, so Student's tails extend them.
+        reached = stdtrit(_TAIL_DEGREES, 1 - max(_TAIL, 1 / (max(subjects, 2) + 1)))
+        stretch = stdtrit(_TAIL_DEGREES, 1 - _TAIL) / reached
         return cls(
             below=float(middle + stretch * (below - middle)),
             above=float(middle + stretch * (above - middle)),

@@ -29,7 +29,8 @@ def mean_estimate(predictions: Predictions, values: np.ndarray, weights: np.ndar
     subject = predictions.design.subject
     terms = np.bincount(subject, np.sum(weights * (values - mean), axis=0) / weights.sum())
     count = max(len(np.unique(subject[weights.any(axis=0)])), 2)
-    return normal_estimate(mean, np.sqrt(predictions.inflation * terms @ terms / (1 - 1 / count)))
+    variance = predictions.inflation * float(terms @ terms) / (1 - 1 / count)
+    return normal_estimate(mean, variance**0.5)
 
 
 def positive_mean(predictions: Predictions, values: np.ndarray, weights: np.ndarray) -> Estimate:

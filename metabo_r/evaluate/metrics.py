@@ -19,9 +19,8 @@ from metabo_r.evaluate.decision import Decision, Errors
 from metabo_r.evaluate.numeric_metrics import NumericMetrics
 from metabo_r.evaluate.use import IntendedUse
 
-SLOPES = (0.01, 5.0)  # positive, so that calibration never changes a prediction
+_SLOPES = (0.01, 5.0)  # positive, so that calibration never changes a prediction
 _CALIBRATION_FOLDS = 5
-_FIRST_TABLES = ("metrics", "by_class", "roc", "calibration", "predictions")
 
 
 class Metrics:
@@ -60,13 +59,9 @@ class Metrics:
         own = self._own
         return Errors.of(own.predicted, own.design) if isinstance(own, NumericMetrics) else None
 
-    def all_tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self) -> dict[str, pd.DataFrame]:
         """Those of `Performance` that this kind of outcome has."""
         return self._own.tables()
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = self.all_tables()
-        return {name: tables.get(name, pd.DataFrame()) for name in _FIRST_TABLES}
 
 
 def calibrate(predictions: Predictions, use: IntendedUse, run: Run) -> tuple[Metrics, Decision]:
@@ -90,7 +85,7 @@ def calibrate(predictions: Predictions, use: IntendedUse, run: Run) -> tuple[Met
 
 def _slope(scores: np.ndarray, design: Design) -> float:
     weights, size = design.comparison_weights(), design.subjects_per_class.mean()
-    return platt_slope(scores, design.y, weights, size, SLOPES)
+    return platt_slope(scores, design.y, weights, size, _SLOPES)
 
 
 def metrics_in_words(metrics: pd.DataFrame) -> dict[str, str]:

@@ -66,7 +66,7 @@ def performance_fields(metrics: Metrics, predictor: Predictor | None) -> dict[st
     features = {**left_out(dropped), "analysed": len(study.dropped) - dropped.total()}
     if predictor is not None:
         features["in the model"] = len(predictor.model.used())
-    return metrics.all_tables() | {
+    return metrics.tables() | {
         "participants": study.once("participants", lambda: participants(study)),
         "flow": flow(study, scored_samples(metrics), features),
     }

@@ -3,45 +3,18 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from metabo_r.data.outcome import class_scores
 from metabo_r.evaluate.decision import Decision
+from metabo_r.evaluate.matching import FeatureIdentities
+from metabo_r.evaluate.overlap import TrainingSamples
+from metabo_r.evaluate.ranges import TrainingRange
 from metabo_r.models.blend.model import BlendModel
 from metabo_r.models.portable import Model, TreeModel
-from metabo_r.prepare.preparation import FittedPreparation
+from metabo_r.prepare.preparation import FittedPreparation, on_measured_scale
 from metabo_r.prepare.study import Study
-
-_FINGERPRINT_FEATURES = 32
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class TrainingSamples:
-    """What a model remembers of its samples, to know them again and to know what is unlike them.
-
-    Attributes
-    ----------
-    lowest, highest
-        The measured range of each training feature.
-    columns, values
-        The features that the model leans on most, and each sample's measured values of them.
-    """
-
-    lowest: np.ndarray
-    highest: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-
-    @classmethod
-    def of(cls, study: Study, leading: np.ndarray) -> "TrainingSamples":
-        columns = leading[:_FINGERPRINT_FEATURES]
-        lowest, highest = np.fmin.reduce(study.x), np.fmax.reduce(study.x)
-        return cls(lowest=lowest, highest=highest, columns=columns, values=study.x[:, columns])
-
-    def seen(self, x: np.ndarray) -> np.ndarray:
-        """Which rows of ``x``, in the training columns, are training samples."""
-        known = {row.tobytes() for row in np.nan_to_num(self.values)}
-        return np.array([row.tobytes() in known for row in np.nan_to_num(x[:, self.columns])])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,8 +27,13 @@ class Predictor:
         The names of the training columns, which ``preparation.kept`` indexes.
     model
         Its columns are those of ``preparation.kept``.
-    training
-        None in results of format 1.
+    training, range, identities
+        What it remembers of its samples, of their values and of its features. None in results of
+        format 1.
+    recalibrated_on
+        The samples of the cohorts that its decision was refitted to.
+    correction
+        The ``correction.features`` of the training data, if that was corrected.
     """
 
     features: tuple[str, ...]
@@ -63,13 +41,36 @@ class Predictor:
     model: Model | BlendModel
     decision: Decision = field(default_factory=Decision)
     training: TrainingSamples | None = None
+    range: TrainingRange | None = None
+    identities: FeatureIdentities | None = None
+    recalibrated_on: tuple[TrainingSamples, ...] = ()
+    correction: pd.DataFrame | None = None
 
     def final(self, study: Study, decision: Decision) -> "Predictor":
         """Ready for new samples, having been fitted to the study."""
-        importance = self.model.importance(len(self.preparation.kept))
-        used = self.model.used()
-        leading = self.preparation.kept[used[np.argsort(-importance[used], kind="stable")]]
-        return replace(self, decision=decision, training=TrainingSamples.of(study, leading))
+        correction = study.data.correction
+        return replace(
+            self,
+            decision=decision,
+            training=TrainingSamples.of(study, self.leading()),
+            range=self.range_of(study.x),
+            identities=FeatureIdentities.of(study.data, self.features),
+            correction=correction.features if correction and correction.method != "none" else None,
+        )
+
+    def leading(self) -> np.ndarray:
+        """The training columns of the model, by how much it leans on them."""
+        importance, used = self.model.importance(len(self.preparation.kept)), self.model.used()
+        return self.preparation.kept[used[np.argsort(-importance[used], kind="stable")]]
+
+    def inputs(self, x: np.ndarray) -> np.ndarray:
+        """The values that the model uses, normalised, and with their gaps left open."""
+        own = self.preparation.restricted(self.model.used())
+        return replace(own, fill=np.full(len(own.kept), np.nan), donors=None).filled(x)
+
+    def range_of(self, x: np.ndarray) -> TrainingRange:
+        measured = bool(self.preparation.logged.any()) or on_measured_scale(x)
+        return TrainingRange.of(self.inputs(x), measured, self.preparation.log_base)
 
     def needed(self) -> np.ndarray:
         """The training columns that new samples must have. Normalising needs the whole profile."""

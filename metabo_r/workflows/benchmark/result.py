@@ -1,6 +1,6 @@
 """The result of `benchmark_models`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import dropwhile
 
 import pandas as pd
@@ -9,6 +9,7 @@ from metabo_r.core.errors import listing
 from metabo_r.core.results import with_interval
 from metabo_r.evaluate.batches import batch_findings
 from metabo_r.evaluate.metrics import performance_findings
+from metabo_r.evaluate.performance import Performance
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.evaluate.scoring import Interval
 from metabo_r.models.names import model_name
@@ -19,8 +20,10 @@ from metabo_r.workflows.benchmark.verdict import WORDING, Verdict
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class BenchmarkResult(Finding):
+class BenchmarkResult(Finding, Performance):
     """One feature against many. Scores are balanced accuracy, or R², and intervals are 95%.
+
+    The fields of `Performance` are of the best model.
 
     The published protocol has no p-value, intervals, held-out predictions, batches or covariates.
 
@@ -40,8 +43,6 @@ class BenchmarkResult(Finding):
         The same in AUC, which is steadier, over repeated folds. It decides the verdict. Each limit
         holds with about 95% confidence, and the upper one is the most that a model could add.
         None without a signal.
-    metrics, roc
-        Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
     models
         Best first: ``model``, ``score``, ``low``, ``high``, ``inner_score`` (within training, and
         optimistic), ``times_chosen`` and the mean ``trials`` that ran. The top score is the best of
@@ -88,8 +89,6 @@ class BenchmarkResult(Finding):
     difference_interval: Interval | None
     gain: float | None = None
     gain_interval: Interval | None = None
-    metrics: pd.DataFrame = field(default_factory=pd.DataFrame)
-    roc: pd.DataFrame = field(default_factory=pd.DataFrame)
     models: pd.DataFrame
     features: pd.DataFrame
     noise_range: Interval

@@ -1,7 +1,7 @@
 """Is there a signal, and is one feature enough?"""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,8 @@ from metabo_r.evaluate.best_model import (
 )
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse, Metrics
-from metabo_r.evaluate.predictor import Decision
+from metabo_r.evaluate.performance import performance_fields
+from metabo_r.evaluate.predictor import Decision, Predictor
 from metabo_r.evaluate.scoring import difference_interval
 from metabo_r.evaluate.tuning import (
     Tuned,
@@ -126,7 +127,7 @@ def benchmark_models(
     learners = resolve_models(models, not nested, engine, numeric)
     trials = checked_trials(trials, whole=not nested or engine == "reference")
     permutations = check_count("permutations", permutations, 19)
-    use = IntendedUse.checked(specificity, prevalence, 2)
+    use = IntendedUse.checked(specificity, prevalence, study.design.n_classes)
     outer, notes = outer_splits(study, splits, run)
 
     stumps = single_models(study)
@@ -163,7 +164,10 @@ def benchmark_models(
     final = tune_on_all(study, kept, trials, run)
     rankings, consensus = explanation.rankings(study, tuned)
     rules, rules_text = explanation.scm_rules(study, final.get("scm"))
-    performance = Metrics(best, use).tables()
+    metrics = Metrics(best, use)
+    model, predictor = _final_model(study, final[champion], run)
+    if predictor is not None:
+        predictor = replace(predictor, decision=replace(predictor.decision, errors=metrics.errors))
     return BenchmarkResult(
         verdict=verdict,
         p_value=test.p_value if test else None,
@@ -175,8 +179,6 @@ def benchmark_models(
         difference_interval=difference,
         gain=gain,
         gain_interval=gain_limits,
-        metrics=performance["metrics"],
-        roc=performance["roc"],
         models=scores,
         features=features,
         noise_range=noise_range(study, len(outer), stumps, run),
@@ -191,7 +193,9 @@ def benchmark_models(
         rules_text=rules_text,
         deletion=explanation.deletion_curve(study, tuned, run),
         champion=champion,
-        **_final_model(study, final[champion], run),
+        model=model,
+        predictor=predictor,
+        **performance_fields(metrics, predictor),
         **finding_fields(test, study, lambda plain: blend_answers(plain, outer, run).score, run),
         **study.result_fields(
             run.seed,
@@ -207,14 +211,14 @@ def benchmark_models(
     )
 
 
-def _final_model(study: Study, champion: Tuned, run: Run) -> dict[str, Any]:
+def _final_model(study: Study, champion: Tuned, run: Run) -> tuple[str, Predictor | None]:
     if study.protocol.nested:
         [blended] = run.map(
             lambda rng: blend(study.for_fitting(), rng), [run.rng("final blend")], "Blending"
         )
         if not beats_blend(champion, inner_score(blended), study):
-            return {"model": BLEND, "predictor": blended.final(study, Decision())}
-    return {"model": champion.learner.name, "predictor": champion.predictor(study)}
+            return BLEND, blended.final(study, Decision())
+    return champion.learner.name, champion.predictor(study)
 
 
 def _model_scores(tuned: dict[str, Predictions[Tuned]]) -> pd.DataFrame:
