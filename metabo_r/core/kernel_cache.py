@@ -66,7 +66,7 @@ class KernelCache(NullCache):
 
     def _name(self, signature: Any, codegen: Any) -> str:
         tools = sys.implementation.cache_tag, numba.__version__, np.__version__
-        build = repr((signature, codegen.magic_tuple(), tools, numba.config.BOUNDSCHECK))
+        build = repr((signature, codegen.magic_tuple(), tools, os.getenv("NUMBA_BOUNDSCHECK")))
         return f"{self._kernel}-{self._source}-{_digest(build.encode())}.kernel"
 
 
