@@ -7,18 +7,23 @@ import hashlib
 import os
 import subprocess
 import tempfile
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from arena_tasks import CONFIRMATION, DEVELOPMENT, FOLDS, NUMERIC, Fold, Task, folds
+from arena_tasks import CONFIRMATION, DEVELOPMENT, FOLDS, NUMERIC, Fold, Task, folds, two_classes
 from markdown import chosen_sections, row
 from scipy import stats
 from sklearn.metrics import r2_score, roc_auc_score
+from studies import QUIET
 
-from metabo_r.models.blend.model import fit_blend
-from metabo_r.models.blend.panels import LARGEST_PANEL, fit_panels
+from metabo_r import recommend_panel
+from metabo_r.evaluate.best_model import blend
+from metabo_r.models.blend.panels import LARGEST_PANEL
+from metabo_r.prepare.study import open_study
+from metabo_r.workflows.panel.recommended import Ladder
 
 PEERS = ("ridge", "lasso", "elastic net", "PLS", "ranger", "top 5 t-tests")
 LASSO_SIZES = 40
@@ -36,14 +41,41 @@ def confirmation() -> None:
     _two_classes(CONFIRMATION)
 
 
+def pooled() -> None:
+    _contests([*DEVELOPMENT, *CONFIRMATION])
+
+
+def seeds() -> None:
+    """Ten seeds of `recommend_panel`. A run with no panel shares nothing with any other."""
+    row("task", "finds a signal", "gives a panel", "distinct panels", "overlap", header=True)
+    overlaps = []
+    for task in (*DEVELOPMENT, *CONFIRMATION):
+        study = open_study(two_classes(task))
+        runs = [recommend_panel(study, permutations=99, seed=seed, **QUIET) for seed in range(10)]
+        signals, panels = sum(run.p_value <= 0.05 for run in runs), [run.panel for run in runs]
+        if signals > 5:
+            prepared = study.prepare()
+            values = pd.DataFrame(prepared.scaled(study.x), columns=study.features[prepared.kept])
+            chosen = [values[list(panel)].to_numpy() for panel in panels]
+            overlaps.append(np.mean([_overlap(*pair) for pair in combinations(chosen, 2)]))
+            given = sum(map(bool, panels)), len(set(filter(None, panels)))
+            row(task.name, signals, *given, f"{overlaps[-1]:.2f}")
+    print(f"\nMean overlap {np.mean(overlaps):.2f} on {len(overlaps)} tasks with a signal.")
+
+
 def numeric() -> None:
     """R² of the pooled held-out predictions, averaged over the repeats."""
     _score_table(NUMERIC)
 
 
 def _two_classes(tasks: list[Task]) -> None:
+    _score_table(tasks)
+    _contests(tasks)
+
+
+def _contests(tasks: list[Task]) -> None:
     """AUC within each fold, averaged. An interval counts the tasks of one study as a cluster."""
-    table = _score_table(tasks)
+    table = pd.DataFrame(map(_scores, tasks))
     best = table[list(PEERS)].mean().idxmax()
     row("difference in AUC", "mean", "95% interval", "tasks ahead", header=True)
     contests = [("model", best), ("model", "ridge"), ("panel", "lasso of its size")]
@@ -57,26 +89,24 @@ def _two_classes(tasks: list[Task]) -> None:
     print(f"\nMedian panel: {table['size'].median():g} features, of at most {LARGEST_PANEL}.")
 
 
-def _score_table(tasks: list[Task]) -> pd.DataFrame:
+def _score_table(tasks: list[Task]) -> None:
     table = pd.DataFrame([_scores(task) for task in tasks])
     row("task", *table, header=True)
     names = [*(task.name for task in tasks), "mean"]
     for name, scores in zip(names, [*table.to_numpy(), table.mean()], strict=True):
         row(name, *(f"{score:.3f}" if score < 1 else f"{score:.3g}" for score in scores))
-    return table
 
 
+@cache
 def _scores(task: Task) -> dict[str, float]:
     parts, predictions, panels = list(folds(task)), [], []
     for fold, peers in zip(parts, peer_predictions(parts), strict=True):
-        model = fit_blend(fold.train, fold.design, np.random.default_rng(1))
-        path = fit_panels(fold.train, fold.design)
-        panel, largest = (path.model(k).decision(fold.test) for k in (path.size, LARGEST_PANEL))
-        named, lasso = peers[:, : len(PEERS)], peers[:, len(PEERS) + path.size - 1]
-        predictions.append(
-            np.column_stack([model.decision(fold.test), named, panel, lasso, largest])
-        )
-        panels.append(fold.everyone[:, path.features[: path.size]])
+        model = blend(fold.training, np.random.default_rng(1)).scores(fold.measured_test)
+        ladder = Ladder.fit(fold.training, LARGEST_PANEL)
+        panel, largest = ladder.scores(fold.measured_test)[[ladder.size - 1, -1]]
+        named, lasso = peers[:, : len(PEERS)], peers[:, len(PEERS) + ladder.size - 1]
+        predictions.append(np.column_stack([model, named, panel, lasso, largest]))
+        panels.append(ladder.predictor(ladder.size).preparation.scaled(fold.everyone))
     truths, metric = [fold.truth for fold in parts], roc_auc_score
     if task.sides is None:
         truths, predictions, metric = _by_repeat(truths), _by_repeat(predictions), r2_score
@@ -97,6 +127,8 @@ def _by_repeat(parts: list[np.ndarray]) -> list[np.ndarray]:
 def _overlap(first: np.ndarray, second: np.ndarray) -> float:
     """The share of two panels' features that have a stand-in in the other."""
     count = first.shape[1]
+    if not (count and second.shape[1]):
+        return 0.0
     alike = np.abs(np.corrcoef(first.T, second.T)[:count, count:]) >= STAND_IN
     return np.append(alike.any(axis=0), alike.any(axis=1)).mean()
 
@@ -127,5 +159,5 @@ def _as_table(fold: Fold) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    for section in chosen_sections(__doc__, development, confirmation, numeric):
+    for section in chosen_sections(__doc__, development, confirmation, pooled, numeric, seeds):
         section()

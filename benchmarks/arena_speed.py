@@ -58,7 +58,7 @@ def one_fit() -> None:
 def rye() -> None:
     """The nested panel search, against backward elimination in R's pls on as many outer folds."""
     fold = next(folds(NUMERIC[-1]))
-    values, design = fold.everyone, fold.whole_design
+    values, design = fold.training.prepare().scaled(fold.everyone), fold.whole_design
     rng, start = np.random.default_rng(1), time.process_time()
     for _ in range(REPEATS):
         outer = rng.permutation(design.subject.max() + 1)[design.subject] % OUTER_FOLDS

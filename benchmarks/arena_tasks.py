@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from studies import real, real_data
 
+from metabo_r.data.dataset import Dataset
 from metabo_r.data.resampling import Design
-from metabo_r.prepare.study import open_study
+from metabo_r.prepare.study import Study, open_study
 
 MOST_SAMPLES = 200  # taller tasks keep a fixed draw of whole subjects
 FOLDS, REPEATS = 5, 3
@@ -24,7 +25,7 @@ class Task:
     sides: tuple[object, object] | float | None
     subject: str | None = None  # a column, or a pattern that finds it in the sample's id
     only: str | None = None  # a pattern that the ids of the chosen samples hold
-    reading: dict[str, str] = field(default_factory=dict)
+    reading: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def name(self) -> str:
@@ -41,8 +42,10 @@ class Fold:
     design: Design
     test: np.ndarray
     truth: np.ndarray
-    everyone: np.ndarray  # all the rows, in the same order for every fold
+    everyone: np.ndarray  # all the rows as measured
     whole_design: Design
+    training: Study  # and the same as measured, which is what the workflows start from
+    measured_test: np.ndarray
 
 
 def _isatab(study: str, factor: str, *sides: tuple, **options: object) -> list[Task]:
@@ -140,22 +143,27 @@ NUMERIC = [
 ]
 
 
-def folds(task: Task) -> Iterator[Fold]:
-    """The same repeated, stratified folds of whole subjects on every call."""
+def two_classes(task: Task) -> Dataset:
+    """The task's samples with no design but its subjects. A number is cut into its halves."""
     x, target, subject, data = chosen_samples(task)
-    # A number is stratified, and filtered for missing values, by its halves.
     case = target > target.median() if task.sides is None else target
     pinned = {"subject": subject, "batch": None, "order": None, "covariates": None}
     labels = case.map({False: "control", True: "case"})
-    study = open_study(replace(data, x=x, y=labels, classes=("control", "case"), **pinned))
+    return replace(data, x=x, y=labels, classes=("control", "case"), **pinned)
+
+
+def folds(task: Task) -> Iterator[Fold]:
+    """The same repeated, stratified folds of whole subjects on every call."""
+    study = open_study(two_classes(task))
     design, rng = study.design, np.random.default_rng(1)
-    y = target.to_numpy(dtype=float)[study.rows] if task.sides is None else design.y
+    y = design.y if task.sides is not None else chosen_samples(task)[1].to_numpy(float)[study.rows]
     whole = replace(design, y=y, n_classes=0 if task.sides is None else 2)
     for _ in range(REPEATS):
         for train, test in design.folds(FOLDS, rng):
             values = study.take(train).prepare().scaled(study.x)
             known = whole.take(train)
-            yield Fold(values[train], known, values[test], y[test], values, whole)
+            measured = replace(study.take(train), design=known), study.x[test]
+            yield Fold(values[train], known, values[test], y[test], study.x, whole, *measured)
 
 
 def chosen_samples(task: Task) -> tuple:

@@ -17,7 +17,7 @@ from metabo_r.models.blend.model import fit_blend
 from metabo_r.models.blend.panels import fit_panels
 from metabo_r.models.blend.partners import correlated_pairs
 from metabo_r.models.blend.problem import pose
-from metabo_r.models.blend.projection import _NUGGET, project
+from metabo_r.models.blend.projection import _NUGGET, _SHRINKAGE, project
 from metabo_r.models.blend.views import normal_scores
 
 NEW = 1000  # rows after the training rows, to score on
@@ -107,11 +107,16 @@ def test_the_link_is_a_logistic_regression():
     assert LogLoss(2).link(scores, y, np.ones(5000)).weights == pytest.approx(expected, rel=0.01)
 
 
-def test_each_step_of_the_projection_is_the_best_one_solved_directly():
+@pytest.mark.parametrize("rows", [25, 70])
+def test_each_step_of_the_projection_is_the_best_one_solved_directly(rows):
     rng = np.random.default_rng(0)
-    x, model, weights = rng.normal(size=(25, 40)), rng.normal(size=(40, 2)), rng.uniform(1, 2, 25)
-    found = project(x, np.zeros((0, 2), dtype=int), x @ model, model, x[:, :2], weights, 6)
-    metric = np.cov(x.T, aweights=weights, bias=True) + _NUGGET * np.eye(40)
+    x, model = rng.normal(size=(rows, 40)), rng.normal(size=(40, 2))
+    weights = rng.uniform(1, 2, rows)
+    found = project(x, x, np.zeros((0, 2), dtype=int), x @ model, model, x[:, :2], weights, 6)
+    measured = np.cov(x.T, aweights=weights, bias=True)
+    level = _SHRINKAGE * np.trace(measured) / min(rows - 1, 40)
+    metric = measured @ measured @ np.linalg.inv(measured + level * np.eye(40))
+    np.fill_diagonal(metric, np.diag(measured) + _NUGGET)
 
     def solve(features):
         return np.linalg.solve(metric[np.ix_(features, features)], (metric @ model)[features])

@@ -20,7 +20,7 @@ from metabo_r.models.portable import LinearModel
 LARGEST_PANEL = 35
 _USUAL_SHARES = np.array([0.4, 0.4, 0.2])
 _MIMICRY = 0.6  # the part of a panel's worth that is its likeness to the model
-_COST = 0.075  # times the square root of the size
+_COST, _COST_POWER = 0.16, 0.3  # times the size to this power
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,7 +70,7 @@ def fit_panels(
     shares = problem.shares([member.held_out for member in members], _USUAL_SHARES)
     models = np.tensordot(shares, [member.coefficients for member in members], 1)
     searches = [
-        project(standard, pairs, plain @ model, model, problem.targets, weights, largest)
+        project(standard, features, pairs, plain @ model, model, problem.targets, weights, largest)
         for model, weights in zip(models, problem.weightings, strict=True)
     ]
     final = searches[-1]
@@ -103,7 +103,7 @@ def _recommended_size(gains: np.ndarray, explained: np.ndarray) -> int:
     """
     mimicked = np.cumsum(gains) / (gains.sum() or 1)
     worth = _MIMICRY * mimicked + (1 - _MIMICRY) * explained
-    return int(np.argmax(worth - _COST * np.sqrt(np.arange(1, len(worth) + 1)))) + 1
+    return int(np.argmax(worth - _COST * np.arange(1, len(worth) + 1) ** _COST_POWER)) + 1
 
 
 def _fitted(search: Projection, standard: np.ndarray, sizes: np.ndarray) -> np.ndarray:

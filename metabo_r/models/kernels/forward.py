@@ -4,32 +4,31 @@ import numpy as np
 
 from metabo_r.core.compiling import inlined, vectorised
 
-_TWINS = 0.9  # features correlated beyond this are taken for one metabolite
 _CLEAR_GAIN = 10.0  # the squared t statistic with which a twin earns its place
 _TINY = 1e-12
 
 
 @vectorised
 def choose_terms(
-    terms: np.ndarray,  # (rows, features and then contrasts), centred
-    weights: np.ndarray,  # they sum to the number of independent samples
+    loadings: np.ndarray,  # (components, features and then contrasts): products are covariances
+    own: np.ndarray,  # each term's variance beside the components
+    variance: np.ndarray,  # as measured
     pairs: np.ndarray,  # the two features of each contrast
     covariance: np.ndarray,  # (terms, outputs): with what is to be mimicked; it is used up
-    with_target: np.ndarray,  # the same with the standardised targets themselves
-    nugget: float,
+    measured: np.ndarray,  # (rows, features), centred and weighted, to know twins by
+    with_target: np.ndarray,  # their covariance with the standardised targets
+    samples: float,  # the number of independent ones
+    twins: float,  # the correlation from which a second feature must clearly add
     most: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Per step: its term, the one feature that this brings in, its row of the factor, and what
-    it explains along that row. ``nugget`` is added to every term's variance.
+    it explains along that row.
 
     A contrast of two new features takes two steps: one of them alone, and then the contrast.
     """
-    width, count = terms.shape[1], terms.shape[1] - len(pairs)
-    variance, share = np.zeros(width), weights / weights.sum()
-    for row in range(len(terms)):
-        for other in range(width):
-            variance[other] += share[row] * terms[row, other] ** 2
-    unexplained, free, inside = variance + nugget, variance > _TINY, np.zeros(count, np.bool_)
+    width, count = loadings.shape[1], measured.shape[1]
+    unexplained, spread = own + _squares(loadings), _squares(measured)
+    free, inside = variance > _TINY, np.zeros(count, np.bool_)
     chosen, features = np.zeros(most, np.int64), np.zeros(most, np.int64)
     factor, steps = np.zeros((most, width)), np.zeros((most, covariance.shape[1]))
     size = 0
@@ -38,16 +37,12 @@ def choose_terms(
         if term < 0 and size:
             break
         term, feature = max(term, 0), max(feature, 0)  # where nothing varies
-        products = _products(terms, share, feature)
+        products = _products(measured, feature)
         for other in range(count):
-            if (
-                free[other]
-                and products[other] ** 2 > _TWINS**2 * variance[other] * variance[feature]
-            ):
-                free[other] = _adds(other, feature, products, variance, with_target, weights.sum())
-        if term != feature:
-            products = _products(terms, share, term)
-        products[term] += nugget
+            if free[other] and products[other] ** 2 > twins**2 * spread[other] * spread[feature]:
+                free[other] = _adds(other, feature, products, spread, with_target, samples)
+        products = _products(loadings, term)
+        products[term] += own[term]
         for earlier in range(size):
             along = factor[earlier, term]
             for other in range(width):
@@ -55,7 +50,7 @@ def choose_terms(
         pivot = np.sqrt(unexplained[term])
         for other in range(width):
             factor[size, other] = products[other] / pivot
-            unexplained[other] = max(unexplained[other] - factor[size, other] ** 2, nugget)
+            unexplained[other] = max(unexplained[other] - factor[size, other] ** 2, own[other])
         for output in range(covariance.shape[1]):
             steps[size, output] = covariance[term, output] / pivot
             for other in range(width):
@@ -101,14 +96,22 @@ def _gain(term: int, covariance: np.ndarray, unexplained: np.ndarray) -> float:
 
 
 @inlined
-def _products(terms: np.ndarray, share: np.ndarray, term: int) -> np.ndarray:
-    products = np.zeros(terms.shape[1])
-    for row in range(len(terms)):
-        pull = share[row] * terms[row, term]
-        if pull:
-            for other in range(len(products)):
-                products[other] += pull * terms[row, other]
+def _products(columns: np.ndarray, column: int) -> np.ndarray:
+    products = np.zeros(columns.shape[1])
+    for row in range(len(columns)):
+        pull = columns[row, column]
+        for other in range(len(products)):
+            products[other] += pull * columns[row, other]
     return products
+
+
+@inlined
+def _squares(columns: np.ndarray) -> np.ndarray:
+    squares = np.zeros(columns.shape[1])
+    for row in range(len(columns)):
+        for other in range(len(squares)):
+            squares[other] += columns[row, other] ** 2
+    return squares
 
 
 @inlined

@@ -212,7 +212,7 @@ class PanelResult(Panel):
             return f"It was built in {self.panels['frequency'].iloc[0]:.0%} of {resamples}."
         typical = self.settings["protocol"] == "nested" and "stability" in self.members
         return (
-            f"No panel stood out: {resamples} built {len(counts):,} different ones. This one, "
+            f"The choice is open: {resamples} built {len(counts):,} different panels. This one, "
             f"built in {counts.iloc[0]:,}, is "
             f"{'most like the others' if typical else 'one of many'}."
         )
