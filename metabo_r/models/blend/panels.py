@@ -19,8 +19,8 @@ from metabo_r.models.portable import LinearModel
 
 LARGEST_PANEL = 35
 _USUAL_SHARES = np.array([0.4, 0.4, 0.2])
-_MIMICRY = 0.6  # the part of a panel's worth that is its likeness to the model
-_COST, _COST_POWER = 0.16, 0.3  # times the size to this power
+_MIMICRY = 0.5  # the part of a panel's worth that is its likeness to the model
+_COST = 0.05  # times the square root of the size
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -103,7 +103,7 @@ def _recommended_size(gains: np.ndarray, explained: np.ndarray) -> int:
     """
     mimicked = np.cumsum(gains) / (gains.sum() or 1)
     worth = _MIMICRY * mimicked + (1 - _MIMICRY) * explained
-    return int(np.argmax(worth - _COST * np.arange(1, len(worth) + 1) ** _COST_POWER)) + 1
+    return int(np.argmax(worth - _COST * np.sqrt(np.arange(1, len(worth) + 1)))) + 1
 
 
 def _fitted(search: Projection, standard: np.ndarray, sizes: np.ndarray) -> np.ndarray:

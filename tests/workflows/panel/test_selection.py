@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from metabo_r import InputError, as_dataset, predict, select_panel, simulate_dataset
+from metabo_r import InputError, as_dataset, predict, read_dataset, select_panel, simulate_dataset
 
 QUICK = {"repeats": 24, "permutations": 39, "rounds": 1, "splits": 5, "seed": 1, "jobs": 1}
 
@@ -61,6 +61,27 @@ def test_recovery_on_the_generator():
         hits, sizes = hits + len(panel & set(data.x.columns[:5])), sizes + len(panel)
     assert hits / sizes >= 0.9
     assert hits / 60 >= 0.8
+
+
+def test_stability_covers_the_filter_and_its_cut_off(real_data):
+    data = read_dataset(
+        real_data / "tables/cimcb/ST001047.xlsx", target="Class", classes=["HE", "GC"]
+    )
+    options = {"preparation": {"max_qc_rsd": 0.2}, "repeats": 240, "splits": 2}
+    results = [select(data, **options, seed=seed) for seed in range(1, 5)]
+    assert len({result.panel for result in results}) <= 2
+    for result in results:
+        frequency = result.features.set_index("feature")["frequency"]
+        assert frequency["u233"] > 0.95
+        assert 0.25 < frequency["u144"] < 0.85
+        assert result.panels["frequency"][0] < 0.7
+
+
+def test_a_many_way_tie_is_not_called_common():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 30)
+    result = select(as_dataset(rng.normal(size=(60, 80)) + 0.8 * y[:, None], y), repeats=100)
+    assert result.panels["frequency"].max() < 0.1
+    assert "The choice is open" in repr(result)
 
 
 def test_the_equation_can_be_applied_by_hand(data, result):
@@ -190,7 +211,9 @@ def test_identical_perfect_features_tie_by_name_and_all_are_reported():
     result = select(as_dataset(x, y))
     assert (result.panel, result.score) == (("a",), pytest.approx(1))
     assert list(result.stand_ins["feature"]) == ["b", "c"]
-    assert np.isfinite(result.metrics[["value", "low", "high"]]).all(axis=None)
+    metrics = result.metrics.set_index("metric")
+    # A clean split has no finite calibration line.
+    assert np.isfinite(metrics[~metrics.index.str.startswith("calibration")]).all(axis=None)
 
 
 def test_the_smallest_studies_run():

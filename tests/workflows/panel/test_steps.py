@@ -1,13 +1,14 @@
 """The filter, the wrapper kernel and the subset search, each against a library or brute force."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression, Ridge
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.oneway import anova_oneway
 
@@ -16,8 +17,14 @@ from metabo_r.data.resampling import Design
 from metabo_r.workflows.panel.discriminant import Moments
 from metabo_r.workflows.panel.filter import class_test
 from metabo_r.workflows.panel.subsets import best_subsets
-from metabo_r.workflows.panel.wrapper import Search, forward_panels, resamples
-from metabo_r.workflows.panel.wrapper_kernel import TEMPER
+from metabo_r.workflows.panel.wrapper import (
+    Search,
+    forward_panels,
+    has_commonest,
+    most_typical,
+    resamples,
+)
+from metabo_r.workflows.panel.wrapper_kernel import _NUGGET, TEMPER
 
 SEARCH = Search(
     repeats=1,
@@ -68,7 +75,45 @@ def test_discriminant_matches_scikit_learn(sizes):
     assert softmax(class_scores(model.decision(x)), axis=1) == pytest.approx(expected)
 
 
+def test_the_filter_of_a_part_is_that_of_its_own_samples():
+    x, y = sample([12, 12], 4)
+    plain, parts = Design.independent(y), np.arange(24) % 4 != np.arange(4)[:, None]
+    for design in (plain, replace(plain, subject=np.tile(np.arange(12), 2))):
+        expected = [class_test(x[part], design.take(np.flatnonzero(part)))[1] for part in parts]
+        assert class_test(x, design, parts)[1] == pytest.approx(np.array(expected))
+
+
+def test_a_number_is_filtered_by_correlation_and_fitted_by_least_squares():
+    x = sample([40], 4)[0]
+    y = x @ [1, 0.5, 0, 0] + np.random.default_rng(1).normal(size=40)
+    design, scores = Design.independent(y), stats.norm.ppf(stats.rankdata(y) / 41)
+    expected = [stats.pearsonr(column, scores).pvalue for column in x.T]
+    assert class_test(x, design)[1] == pytest.approx(expected)
+    model = Moments.of(x, design).discriminant(reliance=1)
+    assert model.decision(x) == pytest.approx(LinearRegression().fit(x, y).predict(x))
+
+
+def test_among_rare_panels_the_most_typical_is_taken():
+    panels = [(9,), *((0, 1, k) for k in range(2, 9)), (0, 1)]
+    counts = [2, *[1] * 8]
+    assert panels[most_typical(panels, counts)] == (0, 1)
+    assert has_commonest([30, 25, 25, 20])
+    assert not has_commonest([50, 50])
+    assert not has_commonest([2, *[1] * 98])
+
+
+def squared_error(x, y, fold, left_out):
+    x, y, errors = stats.zscore(x), stats.zscore(y), []
+    for tested in set(fold) - {left_out}:
+        train, test = (fold != tested) & (fold != left_out), fold == tested
+        model = Ridge(_NUGGET * train.sum()).fit(x[train], y[train])
+        errors += list((model.predict(x[test]) - y[test]) ** 2)
+    return np.mean(errors)
+
+
 def plain_loss(x, y, fold, left_out, criterion):
+    if criterion == "squared_error":
+        return squared_error(x, y, fold, left_out)
     losses = np.zeros(len(y))
     for tested in set(fold) - {left_out}:
         train, test = (fold != tested) & (fold != left_out), fold == tested
@@ -83,10 +128,18 @@ def plain_loss(x, y, fold, left_out, criterion):
     return np.average(losses[seen], weights=1 / np.bincount(y)[y[seen]])
 
 
-@pytest.mark.parametrize("criterion", ["log_loss", "accuracy"])
-@pytest.mark.parametrize("sizes", [[20, 20], [100, 12], [14, 20, 11]])
+@pytest.mark.parametrize(
+    ("sizes", "criterion"),
+    [
+        *product([[20, 20], [100, 12], [14, 20, 11]], ["log_loss", "accuracy"]),
+        ([20, 20], "squared_error"),
+    ],
+)
 def test_kernel_matches_a_plain_forward_search(sizes, criterion):
     x, y = sample(sizes, 8)
+    if criterion == "squared_error":
+        x[:, 1:4] += x[:, :1]
+        y = y + x[:, :5] @ [1, -1, 0.5, 0.5, 0.3]
     design, search = Design.independent(y), replace(SEARCH, criterion=criterion)
     draws = list(resamples(design, 5, 7, 8, np.random.default_rng(1)))
     singly = [draw for batch in draws for draw in zip(*batch[:2], strict=True)]
