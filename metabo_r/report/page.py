@@ -19,8 +19,10 @@ from metabo_r.report.methods import methods
 from metabo_r.report.parts import TASK, has_no_answer, parts_of, section_of
 from metabo_r.report.tables import set_aside, titled_tables
 from metabo_r.stats.design_check import check_design
-from metabo_r.workflows.analysis.answer import answer, has_signal, other_warnings
+from metabo_r.workflows.analysis.answer import WHICH_ONES, answer, has_signal, other_warnings
+from metabo_r.workflows.analysis.leaders import by_name, leading_features
 from metabo_r.workflows.analysis.workflow import Analysis
+from metabo_r.workflows.panel.results import Panel
 
 _MOST_ROWS = 200
 
@@ -42,33 +44,27 @@ class _Section:
     equation: list[str]  # the findings from a panel's equation on, which are folded away
     figures: dict[str, dict[str, Any]]
     tables: list[_Table]
+    shown: int | None = None  # figures before the fold; None for no fold
 
 
 def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Dataset | None) -> str:
     """``charts`` come from `figures_by_part`. ``data`` is what was analysed, where it is known."""
-    whole = isinstance(result, Analysis)
     parts, about = parts_of(result), [f"metabo_r {result.version}"]
     notes = [note for part in parts.values() for note in part.notes]
     if result.seed is not None:
         about.append(f"seed {result.seed}")
-    lead: dict[str, Any] = {"findings": result.findings(), "signal": True}
-    if isinstance(result, Analysis):
-        lead = {
-            "answer": answer(result),
-            "signal": has_signal(result),
-            "warnings": other_warnings(result),
-        }
     sections = [
-        _section(name, parts[name], own, whole)
-        for name, own in charts.items()
+        _section(name, parts[name], own, result)
+        for name, own in sorted(charts.items(), key=lambda item: item[0] != "quality")
         if not has_no_answer(parts[name])
     ]
+    lead = _answer(result) if isinstance(result, Analysis) else _findings(result)
     if data is not None:
         size = f"{counted(len(data.x), 'sample')} by {counted(data.x.shape[1], 'feature')}"
         about = [*filter(None, data.reading["source"].dropna().unique()), size, *about]
         if not isinstance(result, Analysis):
             told = " ".join(result.findings())
-            lead["warnings"] = [text for text in check_design(data).warnings if text not in told]
+            lead["warnings"] += [text for text in check_design(data).warnings if text not in told]
         aside = [_table("Rows and columns set aside", own) for own in [set_aside(data)] if len(own)]
         said = [*data.set_aside(), *data.notes]
         notes = [note for note in notes if note not in said]
@@ -88,21 +84,54 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
     )
 
 
-def _section(name: str, part: Result, charts: dict[str, Figure], within: bool) -> _Section:
-    heading, tables = section_of(part).heading, titled_tables(part)
-    findings = part.findings() if within and not isinstance(part, Analysis) else []
-    findings = [line for line in findings if line not in part.cautions]  # the answer has them
+def _answer(result: Analysis) -> dict[str, Any]:
+    replies = answer(result)
+    return {
+        "answer": replies,
+        "named": {
+            question: by_name(result, list(reply.features))
+            for question, reply in replies.items()
+            if question != WHICH_ONES
+        },
+        "leaders": _table("", leading_features(result)),
+        "signal": has_signal(result),
+        "warnings": other_warnings(result),
+    }
+
+
+def _findings(result: Result) -> dict[str, Any]:
+    findings, equation = _folded(
+        [line for line in result.findings() if line not in result.cautions]
+    )
+    return {
+        "findings": findings,
+        "equation": equation,
+        "signal": True,
+        "warnings": [*result.cautions],
+    }
+
+
+def _folded(findings: list[str]) -> tuple[list[str], list[str]]:
+    fold = next((k for k, line in enumerate(findings) if line.startswith("score(")), len(findings))
+    return findings[:fold], findings[fold:]
+
+
+def _section(name: str, part: Result, charts: dict[str, Figure], whole: Result) -> _Section:
+    """In an analysis a section shows its main figure, but only the answer's own panel does."""
+    heading, tables, shown = section_of(part).heading, titled_tables(part), None
+    findings = [] if part is whole else [s for s in part.findings() if s not in part.cautions]
+    if isinstance(whole, Analysis):
+        shown = int(not isinstance(part, Panel) or part is whole.leading_panel())
     if name.startswith(f"{TASK}_"):  # its own verdict does not allow for the other pairs
         heading, findings = part.comparison(), []
         tables = {key: tables[key] for key in ("features", "models")}
-    fold = next((k for k, line in enumerate(findings) if line.startswith("score(")), len(findings))
     return _Section(
         name,
         heading,
-        findings[:fold],
-        findings[fold:],
+        *_folded(findings),
         {key: _layouts(chart) for key, chart in charts.items()},
         [_table(*titled) for titled in tables.values()],
+        shown,
     )
 
 
@@ -137,6 +166,8 @@ def _cell(column: Any, value: Any) -> str:
         return str(value).replace("_", " ") if column == "metric" else str(value)
     if column in ("mz", "neutral_mass", "threshold"):
         return f"{value:.8g}"
+    if column == "fold_change":
+        return f"{value:.3g}"
     if column == "importance":
         return f"{value:.5f}"
     return f"{value:.2g}" if column in ("p_value", "q_value") else f"{value:.3f}"

@@ -61,13 +61,13 @@ def parts_of(result: Result) -> dict[str, Any]:
 
 
 def figures_by_part(result: Result) -> dict[str, dict[str, Figure]]:
-    """By part, with the design last, and then by full name. A task shows its main figure only."""
+    """By part, with those on the data last, then by full name. A task has its main one only."""
     parts = parts_of(result)
     drawn: dict[str, dict[str, Figure]] = {}
     usual = {
         key for own in map(section_of, parts.values()) for key in own.figures.keys() - own.alone
     }
-    for name, part in sorted(parts.items(), key=lambda item: item[0] == "design"):
+    for name, part in sorted(parts.items(), key=lambda item: section_of(item[1]).descriptive):
         section = section_of(part)
         wanted = [key for key in section.figures if key not in usual or key not in section.alone]
         if has_no_answer(part):

@@ -32,14 +32,19 @@ def opened(browser, tmp_path):
     assert events == [address]
 
 
+def unfold(page):
+    page.eval_on_selector_all(".more", "all => all.forEach(fold => fold.open = true)")
+
+
 def tooltip_of_first_bar(page):
+    unfold(page)
     page.locator("#forest_importance .mark-rect path").first.hover()
     return page.wait_for_selector("#vg-tooltip-element.visible").text_content()
 
 
 def check_tooltips_and_sorting(page, result):
     assert result.forest.features["feature"][0] in tooltip_of_first_bar(page)
-    holder = page.locator("#forest > details").first
+    holder = page.locator("#forest details:has(> .scroll)").first
     holder.evaluate("details => details.open = true")
     for header, column, kind in (("rank", 6, int), ("importance", 2, float)):
         cells = holder.locator(f"tbody td:nth-child({column})")
@@ -58,11 +63,29 @@ def test_noise_leads_with_no_evidence_and_names_no_feature(opened, noise):
     check_tooltips_and_sorting(page, noise)
 
 
+def test_the_first_screen_is_short_and_gives_each_metabolites_name_and_direction(opened, signal):
+    truth = signal.data.features
+    named = replace(signal.data, features=truth.assign(name="compound " + truth["mz"].astype(str)))
+    page = opened(replace(signal, data=named))
+    assert len(page.inner_text("#answer").split()) < 230
+    rows = [row.locator("td").all_inner_texts() for row in page.locator("#answer tbody tr").all()]
+    assert len(rows) == 5
+    for metabolite, direction, fold_change, _ in rows:
+        planted = truth.loc[metabolite.partition("(")[2][:-1]]
+        assert metabolite.startswith(f"compound {planted['mz']}")
+        assert direction == ("higher in case" if planted["effect"] > 0 else "lower in case")
+        assert (float(fold_change) > 1) == (planted["effect"] > 0)
+    assert page.locator("#answer .member").count() == len(signal.recommended.panel)
+    assert page.locator("#recommended figure:visible").count() == 1
+    assert page.locator("#panel figure:visible, #minimal_panel figure:visible").count() == 0
+
+
 def test_names_stay_text(opened, awkward):
     page = opened(awkward)
     assert page.title() == "Biomarker report: 3 classes (<i>ctrl</i>, @cmd.[x], toString)"
     cells = page.locator("#forest tbody td:first-child").all_text_contents()
     assert set(awkward.data.x.columns) <= set(cells)
+    unfold(page)
     page.locator("#panel_pca .role-mark path").last.hover()
     assert "<img src=x>" in page.wait_for_selector("#vg-tooltip-element.visible").text_content()
     assert page.locator("i, b, img").count() == 0
@@ -73,6 +96,7 @@ def test_figures_fit_a_phone_at_full_size_and_answer_a_tap(browser, signal, tmp_
         page = phone.new_page()
         page.goto(metabo_r.write_report(signal, tmp_path / "report.html").as_uri())
         page.wait_for_selector("body[data-drawn]", timeout=120_000)
+        unfold(page)
         edges = page.eval_on_selector_all(
             "svg.marks",
             """all => all.map(svg => [svg.closest("figure").id, svg.getBoundingClientRect().right,

@@ -39,5 +39,8 @@ async function drawFigures() {
 for (const header of document.querySelectorAll(".sortable th")) {
   header.addEventListener("click", () => sortBy(header));
 }
+window.addEventListener("beforeprint", () => {
+  for (const fold of document.querySelectorAll("#answer details, .more")) fold.open = true;
+});
 phone.addEventListener("change", drawFigures);
 drawFigures();

@@ -132,7 +132,7 @@ def _deletion(result: BenchmarkResult) -> Figure | None:
     if len(curve) < 2:
         return None
     return Figure(
-        "The best model without its top features",
+        "The best tuned model without its top features",
         "Features are ranked and removed within each training part.",
         "A fall at once means that a few features carry the signal; a slow one, that many can "
         "stand in for them. The band, where there is one, is the 95% interval.",

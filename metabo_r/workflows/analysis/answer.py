@@ -1,10 +1,13 @@
 """The answer of an analysis in plain words: what it prints, and what its report leads with."""
 
+from dataclasses import dataclass
+
 from metabo_r.core.errors import counted, in_words, listing
-from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE, with_interval
+from metabo_r.core.results import SIGNIFICANCE, with_interval
 from metabo_r.stats.covariates import covariate_finding
 from metabo_r.stats.effects import tested_count
 from metabo_r.stats.finding import Finding
+from metabo_r.workflows.analysis.leaders import NAMED, significant_features
 from metabo_r.workflows.analysis.parts import AnalysisParts
 from metabo_r.workflows.benchmark.verdict import WORDING
 
@@ -14,9 +17,34 @@ _HOW_MANY = {
     "equivalent": "One is enough. It predicts about as well as the models of many.",
     "inconclusive": "There are too few samples to say.",
 }
+_PER_PAIR = {
+    "multivariate": "several do better",
+    "univariate": "one does better",
+    "equivalent": "one is enough",
+    "inconclusive": "there are too few samples to say",
+    "none": "no difference shows",
+}
+WHICH_ONES = "Which ones?"
 
 
-def answer(analysis: AnalysisParts) -> dict[str, str]:
+@dataclass(frozen=True)
+class Reply:
+    """``short`` has the one number to quote and every caveat, as a report folds ``more`` away.
+
+    ``short`` leads up to the ``features``, if there are any, of which ``most`` are named.
+    """
+
+    short: str = ""
+    more: str = ""
+    features: tuple[str, ...] = ()
+    most: int = 20
+
+    def __str__(self) -> str:
+        named = f": {listing(self.features, self.most)}." if self.features else ""
+        return f"{self.short}{named} {self.more}".strip()
+
+
+def answer(analysis: AnalysisParts) -> dict[str, Reply]:
     """Replies by question. With no signal it names no feature, whatever a later test found."""
     signal, reply = _signal(analysis)
     lead, quality = _tested_part(analysis), analysis.quality
@@ -25,28 +53,26 @@ def answer(analysis: AnalysisParts) -> dict[str, str]:
         reply += " But it is only dilution: the classes differ in how concentrated samples are."
     unadjusted = lead.unadjusted_findings() if lead else []
     replies = {
-        "Is the measurement sound?": quality.judgement if quality else "",
-        "Is there a signal?": " ".join([reply, *unadjusted]),
+        "Is the measurement sound?": Reply(quality.judgement if quality else ""),
+        "Is there a signal?": Reply(reply, " ".join(unadjusted)),
     }
     if signal:
         replies |= {
             "Which classes differ?": _which_classes(analysis),
             "One metabolite or several?": _how_many(analysis),
-            "Which ones?": " ".join(
-                [_which_features(analysis), *(lead.ratio_findings() if lead else ())]
-            ),
+            WHICH_ONES: _which_features(analysis, lead.ratio_findings() if lead else []),
             "Which panel?": _which_panel(analysis),
             "How sure?": _how_sure(analysis),
         }
     elif not analysis.inseparable:
-        replies["What does that mean?"] = _meaning_of_none(analysis)
-    replies["What could mislead?"] = " ".join(analysis.cautions)
-    return {question: reply.strip() for question, reply in replies.items() if reply.strip()}
+        replies["What does that mean?"] = Reply(_meaning_of_none(analysis))
+    replies["What could mislead?"] = Reply(" ".join(analysis.cautions))
+    return {question: reply for question, reply in replies.items() if reply.short}
 
 
 def other_warnings(analysis: AnalysisParts) -> list[str]:
     """The design's warnings that the answer does not hold already."""
-    said = " ".join(answer(analysis).values())
+    said = " ".join(map(str, answer(analysis).values()))
     return [text for text in analysis.design.warnings if text.partition(". ")[0] not in said]
 
 
@@ -100,7 +126,7 @@ def _signal(analysis: AnalysisParts) -> tuple[bool, str]:
 
 def _meaning_of_none(analysis: AnalysisParts) -> str:
     leads = {
-        "a single feature": bool(_significant_features(analysis)[0]),
+        "a single feature": len(significant_features(analysis)[0]),
         "a pair of classes": _differing_pairs(analysis),
     }
     reply = (
@@ -128,85 +154,75 @@ def _differing_pairs(analysis: AnalysisParts) -> list[str] | None:
     return list((pairs["b"] + " against " + pairs["a"])[pairs["significant"]])
 
 
-def _which_classes(analysis: AnalysisParts) -> str:
+def _which_classes(analysis: AnalysisParts) -> Reply:
     if not analysis.margin_map:
-        return ""
+        return Reply()
     pairs = analysis.margin_map.pairs.sort_values("margin", ascending=False)
     names, differs = pairs["b"] + " against " + pairs["a"], pairs["significant"]
     if not differs.any():
-        return "No single pair stands out once the number of pairs is allowed for."
-    reply = (
-        f"{differs.sum()} of {counted(len(pairs), 'pair')}, at a false discovery rate of 5%. The "
-        f"clearest is {names[differs].iloc[0]!r}."
+        return Reply("No single pair stands out once the number of pairs is allowed for.")
+    alike = "" if differs.all() else f" Not told apart: {listing(names[~differs], 5)}."
+    return Reply(
+        f"{differs.sum()} of {counted(len(pairs), 'pair')}.{alike}",
+        f"That is at a false discovery rate of 5%. The clearest is {names[differs].iloc[0]!r}.",
     )
-    return reply if differs.all() else f"{reply} Not told apart: {listing(names[~differs], 5)}."
 
 
-def _how_many(analysis: AnalysisParts) -> str:
+def _how_many(analysis: AnalysisParts) -> Reply:
     if (benchmark := analysis.benchmark) and benchmark.verdict != "none":
         single = with_interval(benchmark.univariate_score, benchmark.univariate_interval)
         model = with_interval(benchmark.multivariate_score, benchmark.multivariate_interval)
-        return (
-            f"{' '.join([_HOW_MANY[benchmark.verdict], *benchmark.gain_findings()])} "
-            f"Held-out {benchmark.metric} is "
-            f"{single} for the best single feature and {model} for the best model; "
-            f"{benchmark.chance:g} is chance."
+        scores = (
+            f"Held-out {benchmark.metric} is {single} for the best single feature and {model} for "
+            f"the best model; {benchmark.chance:g} is chance."
         )
-    return " ".join(
-        f"For {listing(tasks, 6)}, {WORDING[str(verdict)]}."
-        for verdict, tasks in analysis.pairs.groupby("verdict", sort=False)["task"]
+        verdict = _HOW_MANY[benchmark.verdict]
+        if benchmark.gain is None:
+            return Reply(f"{verdict} {scores}")
+        measure = "R²" if benchmark.outcome else "AUC"
+        gain = with_interval(benchmark.gain, benchmark.gain_interval)
+        return Reply(
+            f"{verdict} A model's gain in {measure} is {gain}.",
+            " ".join([*benchmark.gain_findings(), scores]),
+        )
+    verdicts = analysis.pairs.groupby("verdict", sort=False)["task"]
+    counts = [f"{_PER_PAIR[str(verdict)]} in {len(tasks)}" for verdict, tasks in verdicts]
+    each = (f"For {listing(tasks, 6)}, {WORDING[str(verdict)]}." for verdict, tasks in verdicts)
+    summary = (
+        f"Of {counted(len(analysis.pairs), 'pair')} compared, {in_words(counts)}." if counts else ""
     )
+    return Reply(summary, " ".join(each))
 
 
-def _significant_features(analysis: AnalysisParts) -> tuple[list[str], str]:
-    """The features that pass a test of their own, best first, and the name of that test."""
-    if analysis.differences and len(found := analysis.differences.significant):
-        return list(found["feature"]), "taken one at a time"
-    for part in (analysis.benchmark, analysis.leading_panel()):
-        if part and not analysis.differences:
-            passing = part.features[part.features["q_value"] <= FALSE_DISCOVERY_RATE]
-            if part is not analysis.benchmark:
-                passing = passing.sort_values("p_value", kind="stable")
-            if len(passing):
-                return list(passing["feature"]), "taken one at a time"
-            break
-    if analysis.forest:
-        features = analysis.forest.features
-        return list(features["feature"][features["significant"]]), "in the forest"
-    return [], ""
-
-
-def _which_features(analysis: AnalysisParts) -> str:
-    names, test = _significant_features(analysis)
-    if not test:
-        return ""
+def _which_features(analysis: AnalysisParts, ratios: list[str]) -> Reply:
+    found, test = significant_features(analysis)
+    names, more = tuple(found["feature"]), []
     if not names:
-        return "No single feature stands out from noise."
+        return Reply(" ".join(["No single feature stands out from noise."] * bool(test) + ratios))
     part = analysis.benchmark or analysis.leading_panel() or analysis.forest
     tested = tested_count(part.features) if part else counted(analysis.data.x.shape[1], "feature")
-    reply = (
-        f"{len(names):,} of {tested} "
-        f"{'is' if len(names) == 1 else 'are'} significant {test}: {listing(names, 5)}."
-    )
     if analysis.ions and analysis.ions.p_value <= SIGNIFICANCE:
         ions = analysis.ions.ions.dropna(subset=["group", "ion"])
-        leading = ions[ions["feature"].isin(names[:5])].groupby("group")["feature"]
-        for _, same in leading:
-            if len(same) > 1:
-                reply += f" {listing(same)} look like ions of one metabolite."
-    return reply
+        leading = ions[ions["feature"].isin(names[:NAMED])].groupby("group")["feature"]
+        more = [
+            f"{listing(own)} look like ions of one metabolite."
+            for _, own in leading
+            if len(own) > 1
+        ]
+    short = f"{len(names):,} of {tested} {'is' if len(names) == 1 else 'are'} significant {test}"
+    return Reply(short, " ".join(more + ratios), names, NAMED)
 
 
-def _which_panel(analysis: AnalysisParts) -> str:
+def _which_panel(analysis: AnalysisParts) -> Reply:
     if not (part := analysis.leading_panel()):
-        return ""
+        return Reply()
     if not part.panel:
-        return part.why_no_predictor()
-    return f"{counted(len(part.panel), 'feature')}: {listing(part.panel, 20)}."
+        return Reply(part.why_no_predictor())
+    return Reply(counted(len(part.panel), "feature"), features=part.panel)
 
 
-def _how_sure(analysis: AnalysisParts) -> str:
-    said = []
+def _how_sure(analysis: AnalysisParts) -> Reply:
+    said, more, model = [], [], analysis.benchmark
     if (part := analysis.leading_panel()) and part.panel:
         where = "On samples held out of the selection"
         if part.settings["protocol"] == "published":
@@ -219,7 +235,13 @@ def _how_sure(analysis: AnalysisParts) -> str:
             said.append("The panel may be no better than chance.")
         said += covariate_finding(part.covariates)
         if part is analysis.panel and (share := analysis.panel.panels["frequency"].iloc[0]) < 0.5:
-            said.append(f"The exact panel came up in {100 * share:.2g}% of the resamples.")
+            more.append(f"The exact panel came up in {100 * share:.2g}% of the resamples.")
+    elif model and model.multivariate_interval:
+        score = with_interval(model.multivariate_score, model.multivariate_interval)
+        said.append(
+            f"On held-out samples, the best model's {model.metric} (95% interval) is {score}; "
+            f"chance is {model.chance:.2f}."
+        )
     if analysis.design.warnings:
         said.append(f"The design has {counted(len(analysis.design.warnings), 'warning')}.")
-    return " ".join([*said, "Only a new cohort can confirm a finding."])
+    return Reply(" ".join([*said, "Only a new cohort can confirm a finding."]), " ".join(more))

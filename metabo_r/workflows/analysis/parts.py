@@ -26,13 +26,23 @@ from metabo_r.workflows.pls.result import PLSResult
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class AnalysisParts(Result):
-    """The fields of an `Analysis`, from which its answer is written."""
+    """The fields of an `Analysis`, from which its answer is written.
+
+    Attributes
+    ----------
+    data, design
+        The data set as analysed, and the result of `check_design`.
+    quality, benchmark, differences, pls, forest, ions, margin_map, shared_signals
+        The result of each workflow; None unless it ran.
+    recommended, panel, minimal_panel
+        Likewise. The answer names the first of these panels that was found.
+    """
 
     data: Dataset
     design: DesignCheck
     quality: Quality | None = None
-    recommended: RecommendedPanelResult | None = None
     benchmark: BenchmarkResult | None = None
+    recommended: RecommendedPanelResult | None = None
     differences: ComparisonResult | None = None
     pls: PLSResult | None = None
     forest: ForestResult | None = None
