@@ -57,6 +57,12 @@
 #'   sums them up: `task`, `control`, `positive`, `verdict`, `p_value`, `q_value`,
 #'   `univariate_score`, `multivariate_score` and the best `feature`. Quote that `verdict`: it is
 #'   `"none"` unless the pair holds at a false discovery rate of 5%.
+#'
+#' * `data`, `design`: The data set as analysed, and the result of [check_design()].
+#' * `quality`, `benchmark`, `differences`, `pls`, `forest`, `ions`, `margin_map`, `shared_signals`:
+#'   The result of each workflow; NULL unless it ran.
+#' * `recommended`, `panel`, `minimal_panel`: Likewise. The answer names the first of these panels
+#'   that was found.
 #' @export
 analyze <- function(data, protocol = "nested", workflows = NULL, models = NULL, engine = "fast",
                     splits = 8, trials = NULL, trees = 1000, permutations = NULL, repeats = 1000,

@@ -107,6 +107,13 @@ it ran. With more than two classes, \code{tasks} holds a benchmark per pair, by 
 sums them up: \code{task}, \code{control}, \code{positive}, \code{verdict}, \code{p_value}, \code{q_value},
 \code{univariate_score}, \code{multivariate_score} and the best \code{feature}. Quote that \code{verdict}: it is
 \code{"none"} unless the pair holds at a false discovery rate of 5\%.
+\itemize{
+\item \code{data}, \code{design}: The data set as analysed, and the result of \code{\link[=check_design]{check_design()}}.
+\item \code{quality}, \code{benchmark}, \code{differences}, \code{pls}, \code{forest}, \code{ions}, \code{margin_map}, \code{shared_signals}:
+The result of each workflow; NULL unless it ran.
+\item \code{recommended}, \code{panel}, \code{minimal_panel}: Likewise. The answer names the first of these panels
+that was found.
+}
 }
 \description{
 Each part equals the direct call with the same seed.
