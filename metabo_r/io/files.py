@@ -55,7 +55,7 @@ def decoded(
     content = read_bytes(file)
     codec: str = json.detect_encoding(content)
     text = content.decode(codec, "replace")
-    if "\0" in text:
+    if text.count("\0") > min(_FEW_BROKEN, len(text) / 200):
         raise InputError(
             f"{file.name} is not a text table or a workbook that can be read. Export the feature "
             "table, or save it again, as CSV (UTF-8) or xlsx."

@@ -1,9 +1,9 @@
-"""The two-class questions that a study can answer."""
+"""The questions that a study can answer."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -111,12 +111,14 @@ class TaskFinder:
 
     variables: list[str]
     min_samples: int
+    quantities: bool = False  # whether a continuous variable that is asked for gives a task
     skipped: list[tuple[str, str, str, str]] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def checked(cls, variables: Any, min_samples: Any) -> "TaskFinder":
-        return cls(texts(variables), check_count("min_samples", min_samples, FEWEST_SUBJECTS))
+    def checked(cls, variables: Any, min_samples: Any, *, quantities: bool = False) -> "TaskFinder":
+        fewest = check_count("min_samples", min_samples, FEWEST_SUBJECTS)
+        return cls(texts(variables), fewest, quantities)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -163,12 +165,22 @@ class TaskFinder:
         chosen, left_out = self._choose_variables(assay, design)
         compared: dict[frozenset, str] = {}
         for variable, labels in chosen.items():
+            where = " / ".join([study, name, variable] if several else [study, variable])
+            asked = self.quantities and (bool(self.variables) or labels is assay.labels)
             try:
-                labelled = design.labelled(labels)
+                labelled = design.labelled(labels, "classes")
+                if asked and labelled.y is not None and columns.is_continuous(labelled.y):
+                    labelled = design.labelled(labels, "numeric")
             except InputError as error:
                 left_out.append((variable, str(error)))
                 continue
             assert labelled.y is not None
+            if labelled.numeric:
+                if len(labelled.y) >= 2 * self.min_samples:
+                    yield _task(where, study, name, variable, labelled)
+                else:
+                    left_out.append((variable, f"It has under {2 * self.min_samples} values."))
+                continue
             if reason := columns.why_no_classes(labelled.y):
                 left_out.append((variable, reason))
                 continue
@@ -183,7 +195,6 @@ class TaskFinder:
                     left_out.append((variable, f"{title}: redundant, the same samples as {same}."))
                 else:
                     compared[frozenset(sides)] = f"{variable}: {title}"
-                    where = " / ".join([study, name, variable] if several else [study, variable])
                     yield _task(f"{where}: {title}", study, name, variable, data)
         if not (chosen or left_out):
             left_out.append(("", "It has no sample metadata. Read it with samples= first."))
@@ -246,19 +257,19 @@ class _Design:
             return "It describes the acquisition or the bookkeeping, not a phenotype."
         return None
 
-    def labelled(self, labels: pd.Series) -> Dataset:
+    def labelled(self, labels: pd.Series, outcome: Literal["classes", "numeric"]) -> Dataset:
         given = self.assay.given
         if given is not None and labels is given.y:
-            return as_dataset(given)
+            return as_dataset(given, outcome=outcome if given.numeric else None)
         if given is not None:
             covariates = given.covariates
             if covariates is not None:
                 covariates = covariates.drop(columns=labels.name, errors="ignore")
                 given = replace(given, covariates=None if covariates.empty else covariates)
-            return as_dataset(given, str(labels.name))
+            return as_dataset(given, str(labels.name), outcome=outcome)
         labels = columns.labels_of(labels)
         stray = self.controls & ~columns.names_control(labels)
-        return build_dataset(self.assay.matrix, target=labels.mask(stray, ""), outcome="classes")
+        return build_dataset(self.assay.matrix, target=labels.mask(stray, ""), outcome=outcome)
 
 
 def _two_classes(data: Dataset, contrast: columns.Contrast, keep_order: bool) -> Dataset:
@@ -283,7 +294,7 @@ def _task(name: str, study: str, assay: str, variable: str, data: Dataset) -> Ta
         "" if column is None else str(column.name or role)
         for role, column in (("subject", data.subject), ("batch", data.batch))
     ]
-    sizes = [*map(len, _sides(data)), *data.x.shape]
+    sizes = [*([*map(len, _sides(data))] or [0, 0]), *data.x.shape]
     words = describe(data, assay, variable).values()
-    values = [name, study, assay, variable, *data.classes, *sizes, *origins, *words]
+    values = [name, study, assay, variable, *(data.classes or ("", "")), *sizes, *origins, *words]
     return Task(dict(zip(TASK_COLUMNS, values, strict=True)), data)

@@ -12,6 +12,8 @@ from metabo_r.io.classes import control_kind, tidy_labels
 from metabo_r.io.columns import BATCH_NAME, ORDER_NAME
 from metabo_r.io.matrix import GIVEN_ID, Matrix
 from metabo_r.io.metadata import inner_key
+from metabo_r.io.outcomes import is_quantity
+from metabo_r.io.question import Question
 
 _ISA_KIND = re.compile(r"(parametervalue|comment).*|label|date|performer|materialtype")
 _ACQUISITION = re.compile(
@@ -60,6 +62,14 @@ def why_no_classes(labels: pd.Series) -> str | None:
     if len(sizes) > _MOST_NUMERIC_LEVELS and np.mean(list(map(is_number, sizes))) > 0.8:
         return f"It is continuous, with {len(sizes):,} different values."
     return None
+
+
+def is_continuous(labels: pd.Series) -> bool:
+    """A collection cannot ask, so a doubtful variable stays classes."""
+    try:
+        return is_quantity(labels, "The variable")
+    except Question:
+        return False
 
 
 def contrasts(labels: pd.Series, smallest: int) -> list[Contrast]:

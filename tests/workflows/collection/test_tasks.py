@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import metabo_r as mr
+from metabo_r.core.runtime import Run
+from metabo_r.workflows.collection.tasks import TaskFinder
 
 
 def study(folder, **metadata):
@@ -81,6 +83,22 @@ def test_every_other_variable_has_its_reason(tmp_path):
     assert contrasts(asked) == [("one", "two", 16, 24)]
     assert list(asked.tasks["batch"]) == [""]
     assert "no such column" in reasons(asked)["height"]
+
+
+def test_a_continuous_variable_that_is_asked_for_gives_one_numeric_task(tmp_path):
+    path = study(tmp_path, age=np.arange(30, 70), dose=[0, 5] * 20)
+
+    def tasks(source, variables):
+        finder = TaskFinder.checked(variables, 10, quantities=True)
+        return list(finder.find({"s": source}, Run(0, 1, False)))
+
+    age, dose = tasks(path, ["age", "dose"])
+    assert (age.row["task"], age.data.y.tolist()) == ("s / age", list(range(30, 70)))
+    assert dose.data.classes == ("0", "5")
+    assert [task.row["variable"] for task in tasks(path, None)] == ["dose"]
+    assert tasks(age.data, None)[0].data.numeric
+    assert find(path, variables="age").tasks.empty
+    assert find(age.data).tasks.empty
 
 
 def test_repeated_measurements_of_a_subject_do_not_become_a_signal(tmp_path):
