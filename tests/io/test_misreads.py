@@ -395,7 +395,13 @@ def long_rows(feature="Metabolite", value="Concentration"):
 
 
 @pytest.mark.parametrize(
-    "titles", [("acid", "nmol_per_g"), ("Metabolite", "Peak_Area_norm"), ("FA", "Area")]
+    "titles",
+    [
+        ("acid", "nmol_per_g"),
+        ("Metabolite", "Peak_Area_norm"),
+        ("FA", "Area"),
+        ("Analyte", "conc_ppm"),
+    ],
 )
 def test_a_long_table_under_any_titles_in_a_file_or_in_memory(read, titles):
     assert_true(read(long_rows(*titles).to_csv(index=False)))
@@ -472,3 +478,33 @@ def test_clean_tables_keep_every_feature(names):
 def test_a_lone_vital_sign_beside_the_features(read):
     text = rows().assign(HR=RNG.normal(70, 5, 12).round(1)).to_csv()
     assert_true(read(text, measurements=asked(read, text, "measurements")[0]))
+
+
+def test_isotopologues_of_a_long_table_are_features(read):
+    light = long_rows("Name", "Intensity").assign(Label="C12 PARENT")
+    heavy = light.assign(Label="C13-label-1", Intensity=light["Intensity"] / 9)
+    data = read(pd.concat([light, heavy]).to_csv(index=False))
+    assert list(data.x.index) == list(TRUTH.index)
+    assert data.x["serine C12 PARENT"].tolist() == TRUTH["serine"].tolist()
+
+
+def test_what_describes_a_long_tables_features_is_not_its_values(read):
+    table = long_rows("FA", "Area")
+    table = table.assign(chain=table["FA"].str.len(), bonds=table["FA"].str.count("e"))
+    assert_true(read(table.to_csv(index=False)))
+
+
+def test_transitions_and_errors_are_no_measurements(read):
+    masses = pd.DataFrame({k: RNG.uniform(50, 300, len(NAMES)) for k in ("Q1", "Q3")}, NAMES)
+    data = read(masses.join(TRUTH.T).to_csv(index_label="Compound"), target=False)
+    pd.testing.assert_frame_equal(data.x, TRUTH)
+    assert_true(read(rows().join((TRUTH / 9).add_suffix("_SD")).to_csv()))
+
+
+def test_a_standard_diet_is_a_class(read):
+    table = TRUTH.assign(group=np.repeat(["SD", "HFD", "KD"], 4))[["group", *NAMES]]
+    assert set(read(table.to_csv(index=False)).classes) == {"SD", "HFD", "KD"}
+
+
+def test_one_zero_byte_does_not_refuse_the_table(read):
+    assert read(rows().to_csv().replace("serine", "ser\0ine")).x.shape == TRUTH.shape

@@ -24,6 +24,10 @@ from metabo_r.io.table import Grid
 _MOST_COLUMNS = 200
 _MOST_NUMBERS = 8  # columns of them, in a long table whose titles do not give it away
 _FEATURE = re.compile(r"(component|peptide|species|transition)(name|sequence)?|name|key|mz")
+# A "Compound", a "Gene" or a "Protein" can as well be the treatment.
+_ONLY_FEATURE = re.compile(
+    r"(metabolite|analyte|lipid|molecule|feature|variable)(s|name|id|species)?"
+)
 _SAMPLE = re.compile(r"replicate(name)?|.*filename|.*sample(id|name|index).*|injection|run")
 _AMOUNT = re.compile(r"\b(area|conc\w*|intensity|abundance)\b")
 # What tells apart the rows of one compound in one sample.
@@ -63,17 +67,14 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
         and not (is_metadata_name(n) or is_annotation_name(n) or is_measure(n) or n in hints.named)
     ]
     sure = len(unknown) < 2 or (listed and any(rank < 2 for rank in ranks.values()))
+    sure |= any(_ONLY_FEATURE.fullmatch(name_key(title)) for title in header)
     keys = _keys(frame, numeric, hints, sure=sure)
     if keys is None:
         return None
     unknown = [name for name in unknown if name not in keys]
-    # Beside many columns of numbers, a "Compound" is a treatment and a "Height" the patient's.
-    kinds = sorted(ranks, key=ranks.__getitem__)
-    plain = len(unknown) < (4 if _names_features(keys[1]) else 2)
-    if not kinds or not (plain or (_names_features(keys[1]) and ranks[kinds[0]] < 4)):
-        if not _holds_features(frame, keys, unknown):
-            return None
-        kinds = [name for name in unknown if _AMOUNT.search(words_of(name))] or unknown
+    kinds = _quantities(frame, keys, ranks, unknown, hints)
+    if not kinds:
+        return None
     if not (
         _names_features(keys[1])
         or is_metadata_name(keys[0])
@@ -85,13 +86,35 @@ def read_long(grid: Grid, hints: Hints) -> Source | None:
     return Source(grid.name, matrices, kinds[0] if kinds[0] in ranks else None)
 
 
+def _quantities(
+    frame: pd.DataFrame,
+    keys: tuple[str, str],
+    ranks: dict[str, int],
+    unknown: list[str],
+    hints: Hints,
+) -> list[str]:
+    """The columns of values, the usual one first; none if the table is wide after all."""
+    kinds = sorted(ranks, key=ranks.__getitem__)
+    if _names_features(keys[1]):
+        # Beside many columns of numbers, a "Compound" is a treatment and a "Height" the patient's.
+        if kinds and (len(unknown) < 4 or ranks[kinds[0]] < 4):
+            return kinds
+    elif kinds and len(unknown) < 2:
+        return kinds
+    if hints.orientation or len(unknown) > _MOST_NUMBERS:
+        return []
+    varying = [n for n in unknown if all(frame.groupby(k)[n].nunique().max() > 1 for k in keys)]
+    values = [*kinds, *varying]
+    if not values or not _holds_features(frame, keys, values):
+        return []
+    return kinds or [name for name in values if _AMOUNT.search(words_of(name))] or values
+
+
 def _holds_features(frame: pd.DataFrame, keys: tuple[str, str], values: list[str]) -> bool:
-    """Whether the second key lists features, where no title says that ``values`` are amounts."""
-    if not 0 < len(values) <= _MOST_NUMBERS:
-        return False
-    if describes_features(keys[1]) and name_key(keys[1]) != "compound":
-        return True
-    if len(values) == 1 and _names_features(keys[1]):
+    """Whether the second key lists features, where the titles leave that open."""
+    if _ONLY_FEATURE.fullmatch(name_key(keys[1])) or (
+        len(values) == 1 and _names_features(keys[1])
+    ):
         return True
     # Compounds differ in size far more than treatments make one compound differ.
     sizes = pd.to_numeric(frame[values[0]], errors="coerce").rank()
@@ -102,7 +125,8 @@ def _holds_features(frame: pd.DataFrame, keys: tuple[str, str], values: list[str
 
 
 def _names_features(title: str) -> bool:
-    return describes_features(title) or bool(_FEATURE.fullmatch(name_key(title)))
+    known = (_FEATURE, _ONLY_FEATURE)
+    return describes_features(title) or any(names.fullmatch(name_key(title)) for names in known)
 
 
 def _is_numeric(column: pd.Series) -> bool:
@@ -188,6 +212,10 @@ def _told_apart(layout: _Layout, kinds: list[str]) -> _Layout:
     for name in frame.columns.drop([*sample, *feature, *kinds]):
         key = name_key(name)
         of_samples = is_metadata_name(name) or _SAMPLE.fullmatch(key) or "acqui" in key
+        if _ION.fullmatch(key) and is_id_name(
+            sample[0]
+        ):  # within a sample, a label is an isotope's
+            of_samples = False
         of_features = not of_samples and (_ION.fullmatch(key) or _names_features(name))
         if left and (of_samples or of_features) and (fewer := clashes(name)) < left:
             # A measured mass differs from row to row, and names nothing.

@@ -9,7 +9,7 @@ _ABUNDANCES = (
     r"(total|peak)?area(counts|top)?",
     r"resp(onse)?|(peak|raw)?(intensity|abundance)|raw",
     r"values?|measurement|signal|quantity|level",
-    r"(final|calc|calculated)?(conc(entration)?|am(oun)?t)",
+    r"(final|calc|calculated)?(conc(entration)?|am(oun)?t)(pp[mb]|[mμunp](m|mol|g)\w{0,3})?",
     r"(max|peak)?height",
     r"(area|height|response)ratio|norm(ali[sz]ed)?(area|intensity|abundance|value)?|correctedarea",
     r"log(2|10)?|ln|scaled|corrected|pct|percent",

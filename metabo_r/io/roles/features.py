@@ -24,6 +24,7 @@ from metabo_r.io.roles.summaries import is_summary_name
 _FEWEST_ROWS = 8  # for values to be evidence
 _WIDEST_GAP = 8  # unknown columns within a block of metadata
 _EDGE = 30
+_ERROR = re.compile(r"(?i).+[ _.(]+(r?sd|sem|stdev)\)?")
 _RATIO = re.compile(r"^\w{3,} ?/ ?\w{3,}$")  # Kyn/Trp
 _NAMED = "named in the call"
 CODES = "small whole numbers, unlike the features"
@@ -57,16 +58,18 @@ def by_text(body: Body, roles: Roles, samples: np.ndarray, named: Collection[str
 
 def by_name(body: Body, roles: Roles) -> None:
     roles.give(body.columns_named(is_summary_name), SUMMARY, "named as a statistic")
+    if 1 < (errors := body.columns_named(_ERROR.fullmatch)).sum() <= roles.open.sum() / 2:
+        roles.give(errors, SUMMARY, "named as the error of a feature")
     lettered = body.columns_named("y".__eq__) & (body.column_kin > 2)  # as in x, y and z
     roles.give(
         body.columns_named(is_metadata_name) & ~lettered, METADATA, "a usual name of metadata"
     )
     clinical, perhaps = body.columns_named(is_clinical_name), body.columns_named(may_be_clinical)
     # Among metabolites, SBP is a sugar phosphate and HDL-C is part of the panel.
-    if (clinical | perhaps).sum() > 1:
-        stretch = np.cumsum(~(clinical | perhaps | ~roles.open))
-        beside = np.isin(stretch, stretch[clinical | ~roles.open])
-        clinical |= perhaps & (beside | at_edges(perhaps))
+    stretch = np.cumsum(~(clinical | perhaps | ~roles.open))
+    several = np.bincount(stretch, clinical | perhaps)[stretch] > 1
+    beside = np.isin(stretch, stretch[clinical | ~roles.open]) | at_edges(perhaps)
+    clinical |= perhaps & several & beside
     if (clinical & roles.open).sum() <= 0.6 * roles.open.sum():  # or else they are the study
         roles.give(clinical, METADATA, CLINICAL)
 

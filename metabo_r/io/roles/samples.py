@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,8 @@ def by_name(body: Body, roles: Roles, named: Collection[str], known: Collection[
         annotation &= at_edges(annotation | ~roles.open) | ~initials
     roles.give(annotation, ANNOTATION, "a usual name of an annotation")
     keys = [name_key(title) for title in titles]
+    if {"q1", "q3"} <= set(keys) and "q2" not in keys:
+        roles.give(np.isin(keys, ("q1", "q3")) & ~listed, ANNOTATION, "the masses of a transition")
     if "npeaks" in keys:  # XCMS follows it with a count of samples for each class
         for row in range(keys.index("npeaks") + 1, len(titles)):
             if roles.open[row] and not np.isin(body.numbers.values[row], range(len(titles))).all():
@@ -83,10 +86,14 @@ def summaries_by_name(
     rows = np.flatnonzero(roles.open)
     titles = [body.row_titles[row] for row in rows]
     found = named_summaries(titles) & ~flags(known.__contains__, titles)
+    words = set(compress(titles, found))
     for cells in labels:
         # The word can stand in any column. As a label of samples with their own ids, it is a class.
         said = flags(is_summary_name, [cells[row] for row in rows])
         found |= said & ~flags(has_digit, titles) & (2 * said.sum() < len(rows))
+        words |= {cells[row] for row in rows[said]}
+    if found.sum() > 2 and words == {"SD"}:  # with no means, a standard diet or a strain of rat
+        return
     roles.give(rows[found], SUMMARY, "named as a statistic")
 
 
