@@ -8,6 +8,7 @@ import pandas as pd
 
 from metabo_r.core.errors import counted, in_words, listing
 from metabo_r.data.dataset import Dataset
+from metabo_r.data.magnitudes import check_magnitudes
 from metabo_r.data.protocol import Protocol
 from metabo_r.data.resampling import Design
 from metabo_r.data.terms import ORDER, design_terms
@@ -32,6 +33,7 @@ def code_design(
     data: Dataset, rows: np.ndarray, x: np.ndarray, y: np.ndarray, protocol: Protocol
 ) -> CodedDesign:
     """``x`` and ``y`` are those of the data set's ``rows``."""
+    check_magnitudes(data)  # it may have been edited since it was read
     design = replace(Design.independent(y), n_classes=len(data.classes))
     if name := outcome_name(data):
         by_class = f"{name} from {y.min():.3g} to {y.max():.3g}"
