@@ -5,7 +5,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -40,8 +40,13 @@ class Store:
 
     @contextmanager
     def waiting_room(self) -> Iterator["WaitingRoom"]:
-        with tempfile.TemporaryFile(dir=self.folder) as file:
+        with _writing(self.folder):
+            file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
+        try:
             yield WaitingRoom(file, self.folder)
+        finally:
+            with suppress(OSError):  # closing tries once more what a full disk refused
+                file.close()
 
     def _read(self, key: str) -> dict[str, Any]:
         try:
