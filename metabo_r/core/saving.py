@@ -37,13 +37,17 @@ def save_result(result: Stored, path: PathLike) -> Path:
     """
     if not isinstance(result, Stored):
         raise InputError(f"result must be a result or a data set, got {type(result).__name__}.")
-    path, content = as_path(path), io.BytesIO()
+    return write_whole(as_path(path), saved_bytes(result))
+
+
+def saved_bytes(result: Stored) -> bytes:
+    content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         stored = _stored(to_plain(result), archive)
         document = {"format": FORMAT, "version": __version__, "result": stored}
         with archive.open(_DOCUMENT, "w") as member:
             member.write(json.dumps(document, allow_nan=False).encode())
-    return write_whole(path, content.getvalue())
+    return content.getvalue()
 
 
 def load_result(path: PathLike) -> Any:
