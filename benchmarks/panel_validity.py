@@ -1,16 +1,18 @@
-"""`select_panel` and `minimal_panel` on simulated studies, and on two real cohorts."""
+"""The three panel workflows on simulated studies, and on two real cohorts."""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from markdown import mean, row, share
+from markdown import chosen_sections, mean, row, share
+from sklearn.metrics import r2_score
 from studies import QUIET, RUNS, real, repeat
 
 from metabo_r import (
     as_dataset,
     minimal_panel,
     predict,
+    recommend_panel,
     select_panel,
     simulate_dataset,
     validate_panel,
@@ -20,10 +22,13 @@ from metabo_r.core.results import with_interval
 FRESH = 10_000
 
 
+def named(x):
+    """Features are named by their column numbers."""
+    return pd.DataFrame(x, columns=[str(j) for j in range(x.shape[1])])
+
+
 def with_values(x, y):
-    """A data set of these values, whose features are named by their column numbers."""
-    values = pd.DataFrame(x, columns=[str(j) for j in range(x.shape[1])])
-    return as_dataset(values, np.array(["control", "case"])[y])
+    return as_dataset(named(x), np.array(["control", "case"])[y])
 
 
 def shifted(rng, size, features, shifts):
@@ -43,9 +48,10 @@ def contrast(rng, size, features, shift, noise):
 
 def honesty(result, x, y):
     """The score minus that on fresh samples in equal classes, and does the interval cover it?"""
-    fresh, truth = pd.DataFrame(x, columns=[str(j) for j in range(x.shape[1])]), 0.5
+    truth = result.chance
     if result.panel:
-        truth = np.mean((predict(result, fresh)["prediction"] == result.positive) == y)
+        called = predict(result, named(x), extrapolate=True)["prediction"]
+        truth = r2_score(y, called) if result.outcome else np.mean((called == result.positive) == y)
     return result.score - truth, result.score_interval[0] <= truth <= result.score_interval[1]
 
 
@@ -88,6 +94,43 @@ def panel_noise():
         row(name, runs, mean(scores), share(panels))
 
 
+def recommended_run(seed, make):
+    rng = np.random.default_rng(seed)
+    x, y = make(rng, 30)
+    data = with_values(x, y) if y.dtype.kind == "i" else as_dataset(named(x), y)
+    result = recommend_panel(data, permutations=99, seed=seed, **QUIET)
+    if not result.panel:
+        return False, np.nan, np.nan, np.nan
+    return True, result.size, *honesty(result, *make(rng, FRESH // 2))
+
+
+def numbers(rng, size, features, slopes, skewed=False):
+    x = rng.normal(size=(2 * size, features))
+    y = x[:, : len(slopes)] @ slopes + rng.normal(size=len(x))
+    return x, np.exp(y) if skewed else y
+
+
+def recommended():
+    """Sixty samples by 100 features. The last three columns are of the runs that gave a panel."""
+    cases = {
+        "noise": (shifted, [], RUNS),
+        "a skewed number, noise": (partial(numbers, skewed=True), [], RUNS),
+        "one shift of 2.5 SD": (shifted, [2.5], RUNS // 2),
+        "three shifts of 1.5 SD": (shifted, [1.5] * 3, RUNS // 2),
+        "twenty shifts of 0.8 SD": (shifted, [0.8] * 20, RUNS // 2),
+        "a number with three causes": (numbers, [1.0] * 3, RUNS // 2),
+    }
+    row("study", "runs", "gives a panel", "median size", "score minus truth", "covers", header=True)
+    for name, (kind, effects, runs) in cases.items():
+        make = partial(
+            lambda *sizes, kind, effects: kind(*sizes, 100, effects), kind=kind, effects=effects
+        )
+        given, *figures = repeat(partial(recommended_run, make=make), runs)
+        size, error, covered = (own[given == 1] for own in figures)
+        found = (f"{np.median(size):g}", mean(error), share(covered)) if effects else ("",) * 3
+        row(name, runs, share(given), *found)
+
+
 def minimal_run(seed, make, shape, planted):
     options = {"models": ["elastic_net", "tree"], "trials": 8, "permutations": 99, "max_size": 8}
     rng = np.random.default_rng(seed)
@@ -127,3 +170,8 @@ def lung():
     for name, found in scored.items():
         metrics = found.metrics.set_index("metric").loc[shown].to_numpy()
         row(name, *(with_interval(value, (low, high)) for value, low, high in metrics))
+
+
+if __name__ == "__main__":
+    for section in chosen_sections(__doc__, recommended, recovery, panel_noise, minimal, lung):
+        section()

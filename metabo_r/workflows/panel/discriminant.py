@@ -49,6 +49,16 @@ class Moments:
     def take(self, columns: np.ndarray) -> "Moments":
         return replace(self, means=self.means[:, columns], residuals=self.residuals[:, columns])
 
+    def to_shrink(self) -> "Moments":
+        """For a number, the same with the whole spread of each feature.
+
+        Unrelated causes of a number are correlated once it is given, so those correlations must
+        not be shrunk to zero.
+        """
+        if not self.numeric:
+            return self
+        return Moments(self.means, np.vstack([self.residuals, np.diff(self.means, axis=0) / 2]))
+
     @cached_property
     def variances(self) -> np.ndarray:
         within = np.einsum("ij,ij->j", self.residuals, self.residuals)
@@ -69,16 +79,17 @@ class Moments:
     def discriminant(self, reliance: float = 0) -> LinearModel:
         """Its decisions are log odds, or the expected number. It is diagonal at a reliance of 0."""
         centre, deviations = self.means.mean(axis=0), np.sqrt(self.variances)
+        if self.numeric:
+            overall = self.to_shrink()
+            own = overall.discriminant(reliance).weights
+            slope = own @ (self.means[1] - centre) / (np.sum((overall.residuals @ own) ** 2) or 1)
+            own = own * slope * self.numeric.deviation
+            return LinearModel(weights=own, intercept=float(self.numeric.mean - centre @ own))
         offsets = ((self.means - centre) / deviations).T
         solved = (
             np.linalg.solve(self.shrunk_correlations(reliance), offsets) if reliance else offsets
         )
         weights = solved / deviations[:, None]
-        if self.numeric:
-            own, along = weights[:, 1], offsets[:, 1] @ solved[:, 1]
-            variance = along**2 + np.sum((self.residuals @ own) ** 2)
-            own = own * self.numeric.deviation * along / (variance or 1)
-            return LinearModel(weights=own, intercept=float(self.numeric.mean - centre @ own))
         intercept = -centre @ weights - (offsets * solved).sum(axis=0) / 2
         if len(self.means) > 2:
             return LinearModel(weights=weights, intercept=intercept)

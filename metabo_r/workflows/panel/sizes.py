@@ -150,7 +150,7 @@ def _paths(training: Study, largest: int, reliances: list[float]) -> list[Path]:
     name_rank = np.argsort(np.argsort(training.features[preparation.kept]))
     paths = []
     for reliance in reliances:
-        subsets = best_subsets(moments, name_rank, largest, reliance)
+        subsets = best_subsets(moments.to_shrink(), name_rank, largest, reliance)
         # Only the features in some subset are kept, or each fold would hold a copy of the table.
         used = np.unique(np.concatenate([own.ravel() for own in subsets]))
         subsets = [np.searchsorted(used, own) for own in subsets]

@@ -34,9 +34,7 @@ def test_the_markers_their_slopes_and_an_honest_score(workflow):
     result = workflow(mr.as_dataset(x, y))
     assert set(result.panel) == {"F1", "F2", "F3"}
     line = LinearRegression().fit(x[list(result.panel)], y)
-    assert list(result.coefficients["weight"]) == pytest.approx(
-        line.coef_, abs=0.55
-    )  # two standard errors
+    assert list(result.coefficients["weight"]) == pytest.approx(line.coef_, rel=0.1)
     assert result.coefficients["intercept"][0] == pytest.approx(line.intercept_, abs=0.2)
     assert result.score_interval[0] < 41 / 50 < result.score_interval[1]
     assert (result.chance, result.threshold) == (0, None)

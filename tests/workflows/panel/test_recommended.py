@@ -39,8 +39,8 @@ def test_one_ion_of_each_planted_metabolite(data, result):
 
 def test_stand_ins_count_towards_stability():
     x, y = noise(0)
-    x[:, :6] = x[:, 6:7] + 2.5 * y[:, None] + 0.02 * x[:, :6]
-    member = recommend(mr.as_dataset(np.delete(x, 6, axis=1), y), splits=8).members.iloc[0]
+    x[:, :20] = x[:, -1:] + 2.5 * y[:, None] + 0.1 * x[:, :20]
+    member = recommend(mr.as_dataset(x[:, :-1], y), splits=8).members.iloc[0]
     assert member["frequency"] < member["stability"] == 1
 
 
