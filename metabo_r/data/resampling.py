@@ -193,12 +193,15 @@ class Design:
 
     @cached_property
     def _overlap(self) -> np.ndarray | None:
-        """Samples by classes: Li's overlap weight of the sample, were it of that class."""
-        if self.outcome.numeric or not self.uneven_terms:
+        return self._overlap_in(self.uneven_terms)
+
+    def _overlap_in(self, terms: Terms | None) -> np.ndarray | None:
+        """Li's overlap weight of each sample."""
+        if self.outcome.numeric or not terms:
             return None
-        chances = self.class_chances(self.uneven_terms)
+        chances = self.class_chances(terms)
         inverse = np.divide(1, chances, out=np.zeros_like(chances), where=chances > 0)
-        return np.maximum(inverse / inverse.sum(axis=1, keepdims=True), 1e-9)
+        return np.maximum(inverse[np.arange(len(self.y)), self.y] / inverse.sum(axis=1), 1e-9)
 
     def score_weights(self, y: np.ndarray | None = None) -> np.ndarray:
         """Weights under which the share of right answers is the balanced accuracy.
@@ -208,10 +211,12 @@ class Design:
         them earns nothing. The weights sum to 1, or are all 0 where no batch compares classes.
         ``y`` may be one of `permutations`.
         """
-        y = self.y if y is None else y
+        y, overlap = self.y if y is None else y, self._overlap
         weights = self._plain_weights(y)
-        if self._overlap is not None and weights.any():
-            overlap = self._overlap[np.arange(len(y)), y]
+        if overlap is not None and y is not self.y:
+            # Weights fitted to the real labels would balance them better than any shuffle.
+            overlap = self.relabel(y)._overlap_in(self.uneven_terms)
+        if overlap is not None and weights.any():
             totals = np.bincount(self.batch, weights)
             of_batch = np.bincount(self.batch, weights * overlap) / np.where(totals, totals, 1)
             weights = self.outcome.weights(y, self.batch, self._shares * overlap)

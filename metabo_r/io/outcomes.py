@@ -23,6 +23,8 @@ def is_quantity(labels: pd.Series, target: str) -> bool:
     if len(sizes) > sizes.sum() / 2:
         return True
     planned = np.mean(np.abs(sizes / np.median(sizes) - 1) <= 0.15) >= 0.75
+    # Repeated injections also give each number equally often.
+    planned &= len(sizes) <= _MANY or (np.median(sizes) >= 5 and all(map(str.isdigit, counts)))
     filled = sizes.min() >= 3 or np.mean(sizes >= 5) >= 0.75
     if len(sizes) <= _FEW or planned or (filled and len(sizes) <= _MANY):
         return False

@@ -24,12 +24,19 @@ def every_kind_of_result(folder):
     three = metabo_r.simulate_dataset(subjects=10, features=12, effect=3, classes=3, seed=1)
     whole = {"models": "tree", "trees": 30, "repeats": 10, **SMALL}
     analysis = metabo_r.analyze(data, **whole)
+    noise = np.random.default_rng(0).lognormal(0, 0.1, data.x.shape)
+    shuffle = np.random.default_rng(0).permutation
+    fresh = replace(data, x=data.x.groupby(data.y).transform(shuffle) * noise)
+    numbers = metabo_r.as_dataset(data.x.assign(age=np.log(data.x.iloc[:, 0]).fillna(9)), "age")
     return {
         "analysis": analysis,
         "classes": metabo_r.analyze(three, workflows=["margin_map", "shared_signals"], **whole),
         "kernel": metabo_r.benchmark_models(data, models="svm_rbf", **SMALL),
         "screen": metabo_r.screen_features(data, seed=1),
-        "validation": metabo_r.validate_panel(analysis, data),
+        "validation": metabo_r.validate_panel(analysis, fresh),
+        "recalibration": metabo_r.recalibrate(analysis, fresh, seed=1),
+        "plan": metabo_r.plan_study(analysis),
+        "numbers": metabo_r.analyze(numbers, workflows=["recommended", "benchmark"], **whole),
         "tasks": metabo_r.binary_tasks(data, progress=False),
         "collection": metabo_r.benchmark_collection(data, folder, models="tree", **SMALL),
     }
@@ -144,7 +151,12 @@ def test_the_documented_type_names_are_those_in_use():
         getattr(metabo_r, name)
     page = (Path(__file__).parents[2] / "docs" / "saved-format.md").read_text()
     documented = page.split("## Object names")[1].split("##")[0].split("`")[1::2]
-    assert set(documented) == plain._imported_types().keys() - {"Panel", "Finding", "AnalysisParts"}
+    assert set(documented) == plain._imported_types().keys() - {
+        "Panel",
+        "Finding",
+        "AnalysisParts",
+        "Performance",
+    }
 
 
 def test_a_new_process_opens_a_result_with_nothing_else_imported(results, tmp_path):

@@ -156,7 +156,8 @@ def test_a_saved_analysis_comes_back_whole(three, tmp_path):
     pd.testing.assert_frame_equal(loaded.data.x, three.data.x, check_exact=True)
 
 
-def test_an_analysis_predicts_and_validates_with_its_panel(two):
+def test_an_analysis_predicts_with_its_panel_and_is_not_validated_on_itself(two):
     expected = metabo_r.predict(two.recommended, two.data)
     pd.testing.assert_frame_equal(metabo_r.predict(two, two.data), expected)
-    assert "no independent validation" in str(metabo_r.validate_panel(two, two.data))
+    with pytest.raises(InputError, match="not independent"):
+        metabo_r.validate_panel(two, two.data)

@@ -36,6 +36,8 @@ def test_the_propensity_is_scikit_learns_and_shuffles_keep_it():
     assert gaps[1:].mean() == pytest.approx(gaps[0], rel=0.1)
     assert np.mean(shuffles != design.y) > 0.25
     assert abs((design.score_weights() * (2 * design.y - 1)) @ age * 2) < 0.1 * gaps[0]
+    weighted = [(design.score_weights(y) * (2 * y - 1)) @ age * 2 for y in shuffles[:30]]
+    assert np.abs(weighted).mean() < 0.1 * gaps[0]
 
 
 @pytest.mark.parametrize(("name", "factor"), [("older", "age"), ("later", "injection order")])

@@ -141,12 +141,14 @@ def analyze(
     Returns
     -------
     Analysis
-        ``data``, as analysed; ``design``, from `check_design`; ``quality``, from `assess_quality`;
-        and the result of each workflow under its name, None unless it ran. With more than two
-        classes, ``tasks`` holds a benchmark per pair, by name, and ``pairs`` sums them up:
-        ``task``, ``control``, ``positive``, ``verdict``, ``p_value``, ``q_value``,
-        ``univariate_score``, ``multivariate_score`` and the best ``feature``. Quote that
-        ``verdict``: it is ``"none"`` unless the pair holds at a false discovery rate of 5%.
+        ``data``, as analysed; ``design``, from `check_design`; ``quality``, from `assess_quality`.
+        Then each workflow's result, None unless it ran: ``recommended``, ``benchmark``,
+        ``differences``, ``pls``, ``forest``, ``ions``, ``panel``, ``minimal_panel``,
+        ``margin_map`` and ``shared_signals``. With more than two classes, ``tasks`` holds a
+        benchmark per pair, by name, and ``pairs`` sums them up: ``task``, ``control``,
+        ``positive``, ``verdict``, ``p_value``, ``q_value``, ``univariate_score``,
+        ``multivariate_score`` and the best ``feature``. Quote that ``verdict``: it is ``"none"``
+        unless the pair holds at a false discovery rate of 5%.
     """
     run = Run(seed, jobs, progress)
     if not isinstance(correct, bool):

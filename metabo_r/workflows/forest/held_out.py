@@ -13,6 +13,7 @@ from metabo_r.data.resampling import Split
 from metabo_r.evaluate.batches import batch_table
 from metabo_r.evaluate.cohort import check_independent, has_features, labelled_cohort
 from metabo_r.evaluate.cross_fit import Predictions, Variants, cross_fit
+from metabo_r.evaluate.matching import FeatureIdentities
 from metabo_r.evaluate.predictor import TrainingSamples
 from metabo_r.models.breiman import ForestGrower, as_precise, judge
 from metabo_r.prepare.preparation import FittedPreparation
@@ -105,7 +106,9 @@ def _other_data(study: Study, test: Dataset) -> tuple[Study, Study]:
             f"{listing(data.x.columns[~shared], 4)}."
         )
         study = _part(study, data.take(features=shared), note)
-    return study, labelled_cohort(test, study.feature_names, data.classes)
+    return study, labelled_cohort(
+        test, study.feature_names, data.classes, FeatureIdentities.of(data, study.feature_names)
+    )
 
 
 def judge_votes(votes: Predictions, balanced: bool = True) -> tuple[np.ndarray, np.ndarray]:

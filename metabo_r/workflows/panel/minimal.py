@@ -81,10 +81,8 @@ def minimal_panel(
     study = open_reviewed(data, preparation=preparation, two_classes_for="minimal_panel")
     tolerance = check_number("tolerance", tolerance, 0, 0.5)
     largest = min(check_count("max_size", max_size, 1, _LARGEST), study.x.shape[1])
-    learners, trials = (
-        resolve_models(models, engine=engine),
-        checked_trials(trials, whole=engine == "reference"),
-    )
+    learners = resolve_models(models, engine=engine, numeric=study.design.outcome.numeric)
+    trials = checked_trials(trials, whole=engine == "reference")
     required = SignalRequirement.checked(permutations, alpha)
     use = IntendedUse.checked(specificity, prevalence, 2)
     folds = study.design.folds(check_count("splits", splits, 2), run.rng("outer folds"))
