@@ -33,7 +33,8 @@
 #'   features that may pass.
 #' @param folds Of the cross-validation inside the filter and the wrapper.
 #' @param max_size,min_gain The search stops at this size, or when the criterion improves by no more
-#'   than this. NULL means log loss, or accuracy under the published protocol.
+#'   than this. NULL means log loss, accuracy under the published protocol, and squared error for a
+#'   number.
 #' @param max_correlation Features this correlated do not share a panel. NULL means 0.8, or 1 (no
 #'   limit) under the published protocol.
 #' @param holdout Score on this share of the subjects instead, and choose and fit the panel on the
@@ -52,11 +53,12 @@
 #' @param jobs Threads; by default all cores.
 #' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `data`, as analysed; `design`, from [check_design()];
-#'   `quality`, from [assess_quality()]; and the result of each workflow under its name, NULL unless
-#'   it ran. With more than two classes, `tasks` holds a benchmark per pair, by name, and `pairs`
-#'   sums them up: `task`, `control`, `positive`, `verdict`, `p_value`, `q_value`,
-#'   `univariate_score`, `multivariate_score` and the best `feature`. Quote that `verdict`: it is
-#'   `"none"` unless the pair holds at a false discovery rate of 5%.
+#'   `quality`, from [assess_quality()]. Then each workflow's result, NULL unless it ran:
+#'   `recommended`, `benchmark`, `differences`, `pls`, `forest`, `ions`, `panel`, `minimal_panel`,
+#'   `margin_map` and `shared_signals`. With more than two classes, `tasks` holds a benchmark per
+#'   pair, by name, and `pairs` sums them up: `task`, `control`, `positive`, `verdict`, `p_value`,
+#'   `q_value`, `univariate_score`, `multivariate_score` and the best `feature`. Quote that
+#'   `verdict`: it is `"none"` unless the pair holds at a false discovery rate of 5%.
 #'
 #' * `data`, `design`: The data set as analysed, and the result of [check_design()].
 #' * `quality`, `benchmark`, `differences`, `pls`, `forest`, `ions`, `margin_map`, `shared_signals`:
@@ -152,6 +154,7 @@ assess_quality <- function(data) {
 #'   tasks that are new, that failed, or whose data, settings, models or version have changed.
 #' @param variables Use only these metadata columns, whatever they describe.
 #' @param min_samples The fewest samples in a class.
+#' @param outcome `"numeric"` makes a task of each continuous variable instead, scored by R².
 #' @param models Some of `"plsda"`, `"elastic_net"`, `"svm_linear"`, `"svm_rbf"`, `"tree"`,
 #'   `"forest"`, `"scm"`, `"random_scm"`, `"adaboost"`, `"gradient_boosting"`, `"scm_boost"` and
 #'   `"xgboost"`; by default all. A named list `list(name = list(estimator, space))` adds
@@ -195,10 +198,11 @@ assess_quality <- function(data) {
 #' * `map`: Each `task` on the first two principal components, `x` and `y`, of its description.
 #' * `timings`: The `cpu_seconds` that each `task` took, and whether it was `reused` from before.
 #' @export
-benchmark_collection <- function(sources, out, variables = NULL, min_samples = 10, models = NULL,
-                                 engine = "fast", protocol = "nested", splits = 8, trials = NULL,
-                                 permutations = 499, preparation = NULL, embed = NULL,
-                                 client = NULL, seed = NULL, jobs = NULL, progress = TRUE) {
+benchmark_collection <- function(sources, out, variables = NULL, min_samples = 10,
+                                 outcome = "classes", models = NULL, engine = "fast",
+                                 protocol = "nested", splits = 8, trials = NULL, permutations = 499,
+                                 preparation = NULL, embed = NULL, client = NULL, seed = NULL,
+                                 jobs = NULL, progress = TRUE) {
   mirror("benchmark_collection")
 }
 
@@ -244,7 +248,6 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #' * `gain`, `gain_interval`: The same in AUC, which is steadier, over repeated folds. It decides
 #'   the verdict. Each limit holds with about 95% confidence, and the upper one is the most that a
 #'   model could add. NULL without a signal.
-#' * `metrics`, `roc`: Of the best model, as in `Panel`: its AUC among others, and its ROC curve.
 #' * `models`: Best first: `model`, `score`, `low`, `high`, `inner_score` (within training, and
 #'   optimistic), `times_chosen` and the mean `trials` that ran. The top score is the best of many,
 #'   so it overstates.
@@ -272,6 +275,24 @@ benchmark_collection <- function(sources, out, variables = NULL, min_samples = 1
 #'   allow for.
 #' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
 #'   to `adjusted_for`; else NULL.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity`, `brier`,
+#'   `calibration_slope`, `calibration_intercept` and, given a prevalence, `ppv` and `npv`. With
+#'   more than two classes, means over them. For a number: `r_squared`, `rmse`, `mae`, `bias`
+#'   (predicted minus observed) and `calibration_slope`.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `confusion`: Per true `class` and `prediction`: the `samples`, as a mean over rounds, and their
+#'   `share` of the class, weighted as the score is.
+#' * `roc`: `class`, `threshold`, `sensitivity` (`low` to `high`), `specificity`.
+#' * `calibration`: Bins of risk at the study's own prevalence, or of the predicted number: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `decision_curve`: With two classes, per `threshold` of risk: the `net_benefit` of acting on the
+#'   model, that of acting on everyone (`treat_all`), and the `prevalence` that both assume.
+#' * `predictions`: The answers behind all these: `sample`, `round`, `class` (for a number,
+#'   `observed`), `prediction`, `probability`.
+#' * `participants`: The subjects by `characteristic` and `level`, as text: in `all`, and in each
+#'   class.
+#' * `flow`: What became of the samples and the features: `unit`, `step`, `count`.
 #' @export
 benchmark_models <- function(data, models = NULL, engine = "fast", protocol = "nested", splits = 8,
                              trials = NULL, permutations = 499, specificity = 0.9,
@@ -677,10 +698,11 @@ methods_text <- function(result) {
 #'
 #' @description
 #' Panels of each size are chosen inside each training part, for a linear discriminant that uses
-#' correlations. The headline `score` chooses the size there too. It takes two classes.
+#' correlations. The headline `score` chooses the size there too. It takes two classes or a numeric
+#' outcome.
 #'
 #' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
-#' @param tolerance How much balanced accuracy the panel may give up.
+#' @param tolerance How much balanced accuracy, or R², the panel may give up.
 #' @param max_size The largest panel tried.
 #' @param models,engine,splits,trials The full models, the outer folds and the tuning trials, as in
 #'   [benchmark_models()].
@@ -696,10 +718,11 @@ methods_text <- function(result) {
 #' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `size`, `panel`, `curve`, `full_score`,
 #'   `full_score_interval`, `reached`, `alternatives`, `score`, `score_interval`, `chance`,
-#'   `p_value`, `features`, `members`, `stand_ins`, `equation`, `coefficients`, `threshold`,
-#'   `specificity_threshold`, `needs_whole_profile`, `metrics`, `by_class`, `roc`, `calibration`,
-#'   `predictions`, `batches`, `covariates`, `class_sizes`, `values` and `predictor`, as described
-#'   under `Panel` and `MinimalPanelResult`.
+#'   `p_value`, `features`, `members`, `stand_ins`, `equation`, `equation_needs`, `coefficients`,
+#'   `threshold`, `specificity_threshold`, `needs_whole_profile`, `metrics`, `by_class`,
+#'   `confusion`, `roc`, `calibration`, `decision_curve`, `predictions`, `participants`, `flow`,
+#'   `batches`, `covariates`, `class_sizes`, `values` and `predictor`, as described under
+#'   `Performance`, `Panel` and `MinimalPanelResult`.
 #'
 #' * `size`: The number of members; 0 without a panel.
 #' * `curve`: The nested score of each size: `size`, `score`, `low`, `high`, `smoothed_score` (with
@@ -712,8 +735,8 @@ methods_text <- function(result) {
 #' * `alternatives`: Other panels of the same size that do as well: `panel`, and its `difference` in
 #'   cross-validated score from the one chosen.
 #' * `panel`: The names of the members; none without evidence of a difference.
-#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy, its 95% interval, and what
-#'   guessing would score.
+#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy (R² for a number), its 95%
+#'   interval, and the score of guessing.
 #' * `p_value`: Of the test for any signal; NULL under the published protocol.
 #' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
 #'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
@@ -721,30 +744,24 @@ methods_text <- function(result) {
 #'   stand-in was chosen.
 #' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
 #'   within classes), `effect_size`.
-#' * `equation`: The panel's score from measured values, as text. With two classes it is the log
+#' * `equation`: The panel's score from the table's values, as text. With two classes it is the log
 #'   odds of the positive class, were both equally common. With more there is a line for each class.
+#'   For a numeric outcome it is the prediction.
+#' * `equation_needs`: What else it takes to apply the equation by hand, in sentences.
 #' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
 #'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
+#'   With `normalize_by`, the value is the member's ratio to that column.
 #' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
 #'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
 #'   wins.
 #' * `needs_whole_profile`: Whether values must first be normalised with every other feature of the
 #'   sample.
-#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
-#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity` and, given a prevalence,
-#'   `ppv` and `npv`. With more than two classes, means over them.
-#' * `by_class`: `class`, then the same for each class against the rest.
-#' * `roc`: `class`, `threshold`, `sensitivity`, `specificity`.
-#' * `calibration`: Bins of held-out probability with classes weighted equally: `class`,
-#'   `predicted`, `observed`, `low`, `high`, `share`.
-#' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
-#'   `probability`.
 #' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
 #'   `low`, `high`, or the `reason` why it cannot be scored.
 #' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
 #'   `high`, `p_value`, `auc`, and the `auc_gain` from `gain_low` to `gain_high`.
 #' * `class_sizes`: `class`, `samples`, `subjects`.
-#' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
+#' * `values`: The members' prepared values: `sample`, `class` (or `outcome`), `feature`, `value`.
 #' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
 #'   a panel.
 #' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
@@ -753,6 +770,24 @@ methods_text <- function(result) {
 #'   allow for.
 #' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
 #'   to `adjusted_for`; else NULL.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity`, `brier`,
+#'   `calibration_slope`, `calibration_intercept` and, given a prevalence, `ppv` and `npv`. With
+#'   more than two classes, means over them. For a number: `r_squared`, `rmse`, `mae`, `bias`
+#'   (predicted minus observed) and `calibration_slope`.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `confusion`: Per true `class` and `prediction`: the `samples`, as a mean over rounds, and their
+#'   `share` of the class, weighted as the score is.
+#' * `roc`: `class`, `threshold`, `sensitivity` (`low` to `high`), `specificity`.
+#' * `calibration`: Bins of risk at the study's own prevalence, or of the predicted number: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `decision_curve`: With two classes, per `threshold` of risk: the `net_benefit` of acting on the
+#'   model, that of acting on everyone (`treat_all`), and the `prevalence` that both assume.
+#' * `predictions`: The answers behind all these: `sample`, `round`, `class` (for a number,
+#'   `observed`), `prediction`, `probability`.
+#' * `participants`: The subjects by `characteristic` and `level`, as text: in `all`, and in each
+#'   class.
+#' * `flow`: What became of the samples and the features: `unit`, `step`, `count`.
 #' @export
 minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, engine = "fast",
                           splits = 8, trials = NULL, permutations = 499, alpha = 0.05,
@@ -761,19 +796,52 @@ minimal_panel <- function(data, tolerance = 0.02, max_size = 15, models = NULL, 
   mirror("minimal_panel")
 }
 
-#' Classify new samples with a panel or with the benchmark's champion
+#' How many subjects would validate a model to a given precision, or settle an open verdict
 #'
 #' @description
-#' Features are matched by name, and prepared as they were in training. It warns where the new
-#' values are on another scale, or where samples are left out.
+#' It allows for the uncertainty of the present study, but not for a model that does worse in
+#' another population.
 #'
-#' @param object Of [select_panel()], [minimal_panel()] or [benchmark_models()]; or of [analyze()],
+#' @param result Of [analyze()], a panel workflow, [benchmark_models()], [validate_panel()] or
+#'   [recalibrate()].
+#' @param precision Half the width that a 95% interval may have: of the AUC, the sensitivity and the
+#'   specificity, or of R².
+#' @param power The chance of reaching each goal.
+#' @param prevalence The share of cases among those to be recruited; by default, half. A verdict is
+#'   planned with the classes as common as they are now.
+#' @returns A [result][metabor_result]. `validation_subjects`, `verdict_subjects`, and the size for
+#'   each goal in `goals`.
+#'
+#' * `goals`: Per `goal`: the value that is `expected`, and the `subjects` needed. With two classes,
+#'   also how many of them are `cases` and `controls`.
+#' * `validation_subjects`: The subjects that give every metric its precision; NULL if there is no
+#'   model to validate.
+#' * `verdict_subjects`: The subjects in all that would settle an inconclusive verdict; else NULL.
+#' @export
+plan_study <- function(result, precision = 0.1, power = 0.8, prevalence = NULL) {
+  mirror("plan_study")
+}
+
+#' Predict new samples with a panel or with the benchmark's model
+#'
+#' @description
+#' Features are matched by name, and prepared as they were in training. A sample far outside the
+#' training range, as after a change of units or logs, gets no prediction but a reason.
+#'
+#' @param object Of a panel workflow, [benchmark_models()] or [recalibrate()]; or of [analyze()],
 #'   for its panel.
 #' @param newdata A [Dataset][metabor_dataset] with or without labels, a data frame, one sample as a
 #'   named vector, or a file.
 #' @param ... Options of the Python function, by name.
-#' @returns `sample`, `prediction` and `probability`: that of the positive class or, with more than
-#'   two classes, of the one predicted. It takes the classes as equally common.
+#' * `extrapolate`: Predict the samples that have a reason against them too.
+#' * `same_qc`: For a model trained on corrected data: whether the new QC injections are of the
+#'   training study's material, so that the two runs can be aligned by them.
+#' * `reading`: Options of [read_dataset()] for a file, or of [as_dataset()] for a table, as a named
+#'   list.
+#' @returns `sample`, `prediction`, `probability` and `reason`. The probability is that of the
+#'   positive class, were the classes equally common. With more than two it is that of the class
+#'   predicted, and each class has its own column, such as `probability_A`. For a number, `low` and
+#'   `high` give the 95% prediction interval instead.
 #' @name predict.metabor_result
 NULL
 
@@ -872,6 +940,65 @@ read_paper_table <- function(path, embed = NULL) {
   mirror("read_paper_table")
 }
 
+#' Refit only a model's slope, intercept and thresholds to a new cohort
+#'
+#' @description
+#' Use it where a model ranks a cohort well, but its threshold does not carry over. The features,
+#' their weights and the preparation stay. The new decision is scored by cross-validation.
+#'
+#' @param result Of a panel workflow, [benchmark_models()] or [recalibrate()]; or of [analyze()],
+#'   for its panel.
+#' @param newdata A [Dataset][metabor_dataset] with or without labels, a data frame, one sample as a
+#'   named vector, or a file.
+#' @param target The column of the outcome, where `newdata` is a data frame or a file. Labels are
+#'   matched to the result's classes by their text.
+#' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
+#'   at this prevalence. NULL keeps what the result used.
+#' @param extrapolate Predict the samples that have a reason against them too.
+#' @param same_qc For a model trained on corrected data: whether the new QC injections are of the
+#'   training study's material, so that the two runs can be aligned by them.
+#' @param reading Options of [read_dataset()] for a file, or of [as_dataset()] for a table, as a
+#'   named list.
+#' @param seed Fixes the folds, and so the scores. The decision itself does not depend on it. In R
+#'   it is drawn from R's generator, so [set.seed()] holds.
+#' @returns A [result][metabor_result]. The fields of a validation, `frozen_score`, `slope` and
+#'   `intercepts`. Give it to [predict][predict.metabor_result] and [validate_panel()] in place of
+#'   the result.
+#'
+#' * `frozen_score`, `frozen_score_interval`: The score of the model as it was, on the same samples.
+#' * `slope`, `intercepts`: The new score is the slope times the old one, plus the intercept. With
+#'   more than two classes there is an intercept for each.
+#' * `specificity_threshold`: With two classes, the new score above which the wanted specificity is
+#'   reached.
+#' * `equation`, `coefficients`, `equation_needs`: For a panel, as in `Panel`, with the new decision
+#'   in them.
+#' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply.
+#' * `score`, `score_interval`: Balanced accuracy, or R².
+#' * `features`: The features that the model took from the new samples.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity`, `brier`,
+#'   `calibration_slope`, `calibration_intercept` and, given a prevalence, `ppv` and `npv`. With
+#'   more than two classes, means over them. For a number: `r_squared`, `rmse`, `mae`, `bias`
+#'   (predicted minus observed) and `calibration_slope`.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `confusion`: Per true `class` and `prediction`: the `samples`, as a mean over rounds, and their
+#'   `share` of the class, weighted as the score is.
+#' * `roc`: `class`, `threshold`, `sensitivity` (`low` to `high`), `specificity`.
+#' * `calibration`: Bins of risk at the study's own prevalence, or of the predicted number: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `decision_curve`: With two classes, per `threshold` of risk: the `net_benefit` of acting on the
+#'   model, that of acting on everyone (`treat_all`), and the `prevalence` that both assume.
+#' * `predictions`: The answers behind all these: `sample`, `round`, `class` (for a number,
+#'   `observed`), `prediction`, `probability`.
+#' * `participants`: The subjects by `characteristic` and `level`, as text: in `all`, and in each
+#'   class.
+#' * `flow`: What became of the samples and the features: `unit`, `step`, `count`.
+#' @export
+recalibrate <- function(result, newdata, target = NULL, specificity = NULL, prevalence = NULL,
+                        extrapolate = FALSE, same_qc = TRUE, reading = NULL, seed = NULL) {
+  mirror("recalibrate")
+}
+
 #' Recommend one panel, with its equation, its held-out score and the score of every size
 #'
 #' @description
@@ -895,17 +1022,18 @@ read_paper_table <- function(path, embed = NULL) {
 #' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `panel`, `size`, `score`, `score_interval`, `chance`,
 #'   `p_value`, `curve`, `contrasts`, `members`, `stand_ins`, `features`, `equation`,
-#'   `coefficients`, `threshold`, `specificity_threshold`, `needs_whole_profile`, `metrics`,
-#'   `by_class`, `roc`, `calibration`, `predictions`, `batches`, `covariates`, `class_sizes`,
-#'   `values` and `predictor`, as described under `Panel` and `RecommendedPanelResult`.
+#'   `equation_needs`, `coefficients`, `threshold`, `specificity_threshold`, `needs_whole_profile`,
+#'   `metrics`, `by_class`, `confusion`, `roc`, `calibration`, `decision_curve`, `predictions`,
+#'   `participants`, `flow`, `batches`, `covariates`, `class_sizes`, `values` and `predictor`, as
+#'   described under `Performance`, `Panel` and `RecommendedPanelResult`.
 #'
 #' * `size`: The number of members; 0 without a panel. They stand in the order in which they joined.
 #' * `curve`: The held-out score with the size held fixed: `size`, `score`, `low`, `high`, and the
 #'   `panel` that `size=` would give.
 #' * `contrasts`: Members that joined as a ratio: `numerator`, `denominator`.
 #' * `panel`: The names of the members; none without evidence of a difference.
-#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy, its 95% interval, and what
-#'   guessing would score.
+#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy (R² for a number), its 95%
+#'   interval, and the score of guessing.
 #' * `p_value`: Of the test for any signal; NULL under the published protocol.
 #' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
 #'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
@@ -913,30 +1041,24 @@ read_paper_table <- function(path, embed = NULL) {
 #'   stand-in was chosen.
 #' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
 #'   within classes), `effect_size`.
-#' * `equation`: The panel's score from measured values, as text. With two classes it is the log
+#' * `equation`: The panel's score from the table's values, as text. With two classes it is the log
 #'   odds of the positive class, were both equally common. With more there is a line for each class.
+#'   For a numeric outcome it is the prediction.
+#' * `equation_needs`: What else it takes to apply the equation by hand, in sentences.
 #' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
 #'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
+#'   With `normalize_by`, the value is the member's ratio to that column.
 #' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
 #'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
 #'   wins.
 #' * `needs_whole_profile`: Whether values must first be normalised with every other feature of the
 #'   sample.
-#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
-#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity` and, given a prevalence,
-#'   `ppv` and `npv`. With more than two classes, means over them.
-#' * `by_class`: `class`, then the same for each class against the rest.
-#' * `roc`: `class`, `threshold`, `sensitivity`, `specificity`.
-#' * `calibration`: Bins of held-out probability with classes weighted equally: `class`,
-#'   `predicted`, `observed`, `low`, `high`, `share`.
-#' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
-#'   `probability`.
 #' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
 #'   `low`, `high`, or the `reason` why it cannot be scored.
 #' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
 #'   `high`, `p_value`, `auc`, and the `auc_gain` from `gain_low` to `gain_high`.
 #' * `class_sizes`: `class`, `samples`, `subjects`.
-#' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
+#' * `values`: The members' prepared values: `sample`, `class` (or `outcome`), `feature`, `value`.
 #' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
 #'   a panel.
 #' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
@@ -945,6 +1067,24 @@ read_paper_table <- function(path, embed = NULL) {
 #'   allow for.
 #' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
 #'   to `adjusted_for`; else NULL.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity`, `brier`,
+#'   `calibration_slope`, `calibration_intercept` and, given a prevalence, `ppv` and `npv`. With
+#'   more than two classes, means over them. For a number: `r_squared`, `rmse`, `mae`, `bias`
+#'   (predicted minus observed) and `calibration_slope`.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `confusion`: Per true `class` and `prediction`: the `samples`, as a mean over rounds, and their
+#'   `share` of the class, weighted as the score is.
+#' * `roc`: `class`, `threshold`, `sensitivity` (`low` to `high`), `specificity`.
+#' * `calibration`: Bins of risk at the study's own prevalence, or of the predicted number: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `decision_curve`: With two classes, per `threshold` of risk: the `net_benefit` of acting on the
+#'   model, that of acting on everyone (`treat_all`), and the `prevalence` that both assume.
+#' * `predictions`: The answers behind all these: `sample`, `round`, `class` (for a number,
+#'   `observed`), `prediction`, `probability`.
+#' * `participants`: The subjects by `characteristic` and `level`, as text: in `all`, and in each
+#'   class.
+#' * `flow`: What became of the samples and the features: `unit`, `step`, `count`.
 #' @export
 recommend_panel <- function(data, size = NULL, max_size = 35, splits = 8, permutations = 499,
                             alpha = 0.05, specificity = 0.9, prevalence = NULL, preparation = NULL,
@@ -1023,21 +1163,24 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
   mirror("screen_features")
 }
 
-#' Find a small panel of features that tells two or more classes apart
+#' Find a small panel by the filter and wrapper method, for classes or a numeric outcome
 #'
 #' @description
-#' A t-test filter gives candidates. On each of many resamples a forward search builds a panel from
-#' them with diagonal LDA, and the commonest panel wins. All of it is repeated inside each training
-#' part, so the score is what to expect on new samples. Noise gives no panel.
+#' On each of many resamples a t-test filter gives candidates, and a forward search builds a panel
+#' from them with diagonal LDA (least squares for a number). The commonest panel wins. All of it is
+#' repeated inside each training part, so the score is what to expect on new samples. Noise gives no
+#' panel.
 #'
 #' @param data A data set, from [read_dataset()], [as_dataset()] or [simulate_dataset()].
-#' @param protocol `"published"` always gives a panel, and scores it on the samples that chose it.
+#' @param protocol `"published"` filters once, always gives a panel, and scores it on the samples
+#'   that chose it.
 #' @param repeats Resamples for the wrapper.
 #' @param cutoff,max_candidates The filter's p-value cut-off (NULL chooses it), and the most
 #'   features that may pass.
 #' @param folds Of the cross-validation inside the filter and the wrapper.
 #' @param max_size,criterion,min_gain The search stops at this size, or when the criterion improves
-#'   by no more than this. NULL means log loss, or accuracy under the published protocol.
+#'   by no more than this. NULL means log loss, accuracy under the published protocol, and squared
+#'   error for a number.
 #' @param max_correlation Features this correlated do not share a panel. NULL means 0.8, or 1 (no
 #'   limit) under the published protocol.
 #' @param splits,rounds Score by this many folds, dealt this many times. NULL means 2 rounds, or 100
@@ -1059,19 +1202,22 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #' @param progress Whether to show progress bars.
 #' @returns A [result][metabor_result]. `panel`, `score`, `score_interval`, `chance`, `p_value`,
 #'   `panels`, `features`, `members`, `stand_ins`, `cutoff`, `candidates`, `fixed_score`,
-#'   `equation`, `coefficients`, `threshold`, `specificity_threshold`, `needs_whole_profile`,
-#'   `metrics`, `by_class`, `roc`, `calibration`, `predictions`, `batches`, `covariates`,
-#'   `class_sizes`, `values` and `predictor`, as described under `Panel` and `PanelResult`.
+#'   `equation`, `equation_needs`, `coefficients`, `threshold`, `specificity_threshold`,
+#'   `needs_whole_profile`, `metrics`, `by_class`, `confusion`, `roc`, `calibration`,
+#'   `decision_curve`, `predictions`, `participants`, `flow`, `batches`, `covariates`,
+#'   `class_sizes`, `values` and `predictor`, as described under `Performance`, `Panel` and
+#'   `PanelResult`.
 #'
-#' * `panels`: Every panel that the wrapper built, the commonest first: `panel` (names joined by `"
-#'   + "`), `size`, `count`, `frequency`.
-#' * `cutoff`, `candidates`: The filter's p-value cut-off and the features that passed it, the best
-#'   first. NULL and empty without a panel.
+#' * `panels`: Every panel that the wrapper built, the chosen one first and then the commonest:
+#'   `panel` (names joined by `" + "`), `size`, `count`, `frequency`.
+#' * `cutoff`, `candidates`: The filter's usual p-value cut-off in the resamples that built the
+#'   panel; and the members with the features that pass it on all samples, the best first. NULL and
+#'   empty without a panel.
 #' * `fixed_score`: For a given `panel`, the cross-validated score with its members held fixed; else
 #'   NULL. Every table and threshold is of that panel. Only `score` and its interval may be capped.
 #' * `panel`: The names of the members; none without evidence of a difference.
-#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy, its 95% interval, and what
-#'   guessing would score.
+#' * `score`, `score_interval`, `chance`: Held-out balanced accuracy (R² for a number), its 95%
+#'   interval, and the score of guessing.
 #' * `p_value`: Of the test for any signal; NULL under the published protocol.
 #' * `features`: Every feature, the most often chosen first: `feature`, `frequency`, `in_panel`,
 #'   `effect_size`, `log2_fold_change`, `p_value`, `q_value`, and why it was `dropped`.
@@ -1079,30 +1225,24 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #'   stand-in was chosen.
 #' * `stand_ins`: Features that can replace a member: `member`, `feature`, `correlation` (of ranks,
 #'   within classes), `effect_size`.
-#' * `equation`: The panel's score from measured values, as text. With two classes it is the log
+#' * `equation`: The panel's score from the table's values, as text. With two classes it is the log
 #'   odds of the positive class, were both equally common. With more there is a line for each class.
+#'   For a numeric outcome it is the prediction.
+#' * `equation_needs`: What else it takes to apply the equation by hand, in sentences.
 #' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
 #'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
+#'   With `normalize_by`, the value is the member's ratio to that column.
 #' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
 #'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
 #'   wins.
 #' * `needs_whole_profile`: Whether values must first be normalised with every other feature of the
 #'   sample.
-#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
-#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity` and, given a prevalence,
-#'   `ppv` and `npv`. With more than two classes, means over them.
-#' * `by_class`: `class`, then the same for each class against the rest.
-#' * `roc`: `class`, `threshold`, `sensitivity`, `specificity`.
-#' * `calibration`: Bins of held-out probability with classes weighted equally: `class`,
-#'   `predicted`, `observed`, `low`, `high`, `share`.
-#' * `predictions`: The held-out answers behind all these: `sample`, `round`, `class`, `prediction`,
-#'   `probability`.
 #' * `batches`: The score on each batch of a panel chosen without it: `batch`, `samples`, `score`,
 #'   `low`, `high`, or the `reason` why it cannot be scored.
 #' * `covariates`: The covariates alone and with the panel: `model`, `covariates`, `score`, `low`,
 #'   `high`, `p_value`, `auc`, and the `auc_gain` from `gain_low` to `gain_high`.
 #' * `class_sizes`: `class`, `samples`, `subjects`.
-#' * `values`: The members' prepared values: `sample`, `class`, `feature`, `value`.
+#' * `values`: The members' prepared values: `sample`, `class` (or `outcome`), `feature`, `value`.
 #' * `predictor`: What [predict][predict.metabor_result] and [validate_panel()] apply; NULL without
 #'   a panel.
 #' * `ratios`: Pairs of correlated features whose ratio says more than either does: the `numerator`,
@@ -1111,6 +1251,24 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #'   allow for.
 #' * `unadjusted_p_value`, `unadjusted_score`: The test for a signal, and the score, with no regard
 #'   to `adjusted_for`; else NULL.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity`, `brier`,
+#'   `calibration_slope`, `calibration_intercept` and, given a prevalence, `ppv` and `npv`. With
+#'   more than two classes, means over them. For a number: `r_squared`, `rmse`, `mae`, `bias`
+#'   (predicted minus observed) and `calibration_slope`.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `confusion`: Per true `class` and `prediction`: the `samples`, as a mean over rounds, and their
+#'   `share` of the class, weighted as the score is.
+#' * `roc`: `class`, `threshold`, `sensitivity` (`low` to `high`), `specificity`.
+#' * `calibration`: Bins of risk at the study's own prevalence, or of the predicted number: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `decision_curve`: With two classes, per `threshold` of risk: the `net_benefit` of acting on the
+#'   model, that of acting on everyone (`treat_all`), and the `prevalence` that both assume.
+#' * `predictions`: The answers behind all these: `sample`, `round`, `class` (for a number,
+#'   `observed`), `prediction`, `probability`.
+#' * `participants`: The subjects by `characteristic` and `level`, as text: in `all`, and in each
+#'   class.
+#' * `flow`: What became of the samples and the features: `unit`, `step`, `count`.
 #' @export
 select_panel <- function(data, protocol = "nested", repeats = 1000, cutoff = NULL,
                          max_candidates = 100, folds = 5, max_size = 9, criterion = NULL,
@@ -1215,30 +1373,52 @@ subset_dataset <- function(data, samples = NULL, features = NULL) {
   mirror("subset_dataset")
 }
 
-#' Score a panel, or the benchmark's champion, on labelled samples that it has not seen
+#' Score a panel, or the benchmark's model, on labelled samples that it has not seen
 #'
 #' @description
-#' Nothing is refitted. Subjects and batches of a [Dataset][metabor_dataset] count as they do in
-#' every score.
+#' Nothing is refitted. The cohort's subjects, batches, order and covariates count as they do in
+#' every score. It is refused if it holds training samples, or if over a fifth of it gets no
+#' prediction.
 #'
-#' @param result Of [select_panel()], [minimal_panel()] or [benchmark_models()]; or of [analyze()],
-#'   for its panel. Labels are matched to the result's classes by their text.
+#' @param result Of a panel workflow, [benchmark_models()] or [recalibrate()]; or of [analyze()],
+#'   for its panel.
 #' @param newdata A [Dataset][metabor_dataset] with or without labels, a data frame, one sample as a
-#'   named vector, or a file. Labels are matched to the result's classes by their text.
-#' @param target The column of labels, where `newdata` is a data frame or a file.
+#'   named vector, or a file.
+#' @param target The column of the outcome, where `newdata` is a data frame or a file. Labels are
+#'   matched to the result's classes by their text.
 #' @param specificity,prevalence Report the sensitivity at this specificity, and predictive values
 #'   at this prevalence. NULL keeps what the result used.
-#' @returns A [result][metabor_result]. `score`, `score_interval`, `metrics`, `by_class`, `roc`,
-#'   `calibration`, `predictions` and `features`.
+#' @param extrapolate Predict the samples that have a reason against them too.
+#' @param same_qc For a model trained on corrected data: whether the new QC injections are of the
+#'   training study's material, so that the two runs can be aligned by them.
+#' @param reading Options of [read_dataset()] for a file, or of [as_dataset()] for a table, as a
+#'   named list.
+#' @returns A [result][metabor_result]. `score`, `score_interval`, `metrics`, `confusion`, `roc`,
+#'   `calibration`, `decision_curve`, `predictions`, `participants` and `flow`.
 #'
-#' * `score`, `score_interval`: Balanced accuracy.
-#' * `metrics`, `by_class`, `roc`, `calibration`: As in `Panel`. For a two-class panel, `metrics`
-#'   also has `recall_at_threshold` and `specificity_at_threshold`, at the `specificity_threshold`
-#'   that was fixed in training.
-#' * `predictions`: `sample`, `class`, `prediction`, `probability`.
+#' * `score`, `score_interval`: Balanced accuracy, or R².
 #' * `features`: The features that the model took from the new samples.
+#' * `metrics`: `metric`, `value`, `low`, `high`, for `balanced_accuracy`, `accuracy`, `precision`,
+#'   `recall`, `specificity`, `f1`, `auc`, `sensitivity_at_specificity`, `brier`,
+#'   `calibration_slope`, `calibration_intercept` and, given a prevalence, `ppv` and `npv`. With
+#'   more than two classes, means over them. For a number: `r_squared`, `rmse`, `mae`, `bias`
+#'   (predicted minus observed) and `calibration_slope`.
+#' * `by_class`: `class`, then the same for each class against the rest.
+#' * `confusion`: Per true `class` and `prediction`: the `samples`, as a mean over rounds, and their
+#'   `share` of the class, weighted as the score is.
+#' * `roc`: `class`, `threshold`, `sensitivity` (`low` to `high`), `specificity`.
+#' * `calibration`: Bins of risk at the study's own prevalence, or of the predicted number: `class`,
+#'   `predicted`, `observed`, `low`, `high`, `share`.
+#' * `decision_curve`: With two classes, per `threshold` of risk: the `net_benefit` of acting on the
+#'   model, that of acting on everyone (`treat_all`), and the `prevalence` that both assume.
+#' * `predictions`: The answers behind all these: `sample`, `round`, `class` (for a number,
+#'   `observed`), `prediction`, `probability`.
+#' * `participants`: The subjects by `characteristic` and `level`, as text: in `all`, and in each
+#'   class.
+#' * `flow`: What became of the samples and the features: `unit`, `step`, `count`.
 #' @export
-validate_panel <- function(result, newdata, target = NULL, specificity = NULL, prevalence = NULL) {
+validate_panel <- function(result, newdata, target = NULL, specificity = NULL, prevalence = NULL,
+                           extrapolate = FALSE, same_qc = TRUE, reading = NULL) {
   mirror("validate_panel")
 }
 

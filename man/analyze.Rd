@@ -71,7 +71,8 @@ features that may pass.}
 \item{folds}{Of the cross-validation inside the filter and the wrapper.}
 
 \item{max_size, min_gain}{The search stops at this size, or when the criterion improves by no more
-than this. NULL means log loss, or accuracy under the published protocol.}
+than this. NULL means log loss, accuracy under the published protocol, and squared error for a
+number.}
 
 \item{max_correlation}{Features this correlated do not share a panel. NULL means 0.8, or 1 (no
 limit) under the published protocol.}
@@ -102,11 +103,12 @@ from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
 }
 \value{
 A \link[=metabor_result]{result}. \code{data}, as analysed; \code{design}, from \code{\link[=check_design]{check_design()}};
-\code{quality}, from \code{\link[=assess_quality]{assess_quality()}}; and the result of each workflow under its name, NULL unless
-it ran. With more than two classes, \code{tasks} holds a benchmark per pair, by name, and \code{pairs}
-sums them up: \code{task}, \code{control}, \code{positive}, \code{verdict}, \code{p_value}, \code{q_value},
-\code{univariate_score}, \code{multivariate_score} and the best \code{feature}. Quote that \code{verdict}: it is
-\code{"none"} unless the pair holds at a false discovery rate of 5\%.
+\code{quality}, from \code{\link[=assess_quality]{assess_quality()}}. Then each workflow's result, NULL unless it ran:
+\code{recommended}, \code{benchmark}, \code{differences}, \code{pls}, \code{forest}, \code{ions}, \code{panel}, \code{minimal_panel},
+\code{margin_map} and \code{shared_signals}. With more than two classes, \code{tasks} holds a benchmark per
+pair, by name, and \code{pairs} sums them up: \code{task}, \code{control}, \code{positive}, \code{verdict}, \code{p_value},
+\code{q_value}, \code{univariate_score}, \code{multivariate_score} and the best \code{feature}. Quote that
+\code{verdict}: it is \code{"none"} unless the pair holds at a false discovery rate of 5\%.
 \itemize{
 \item \code{data}, \code{design}: The data set as analysed, and the result of \code{\link[=check_design]{check_design()}}.
 \item \code{quality}, \code{benchmark}, \code{differences}, \code{pls}, \code{forest}, \code{ions}, \code{margin_map}, \code{shared_signals}:

@@ -9,6 +9,7 @@ benchmark_collection(
   out,
   variables = NULL,
   min_samples = 10,
+  outcome = "classes",
   models = NULL,
   engine = "fast",
   protocol = "nested",
@@ -32,6 +33,8 @@ tasks that are new, that failed, or whose data, settings, models or version have
 \item{variables}{Use only these metadata columns, whatever they describe.}
 
 \item{min_samples}{The fewest samples in a class.}
+
+\item{outcome}{\code{"numeric"} makes a task of each continuous variable instead, scored by R².}
 
 \item{models}{Some of \code{"plsda"}, \code{"elastic_net"}, \code{"svm_linear"}, \code{"svm_rbf"}, \code{"tree"},
 \code{"forest"}, \code{"scm"}, \code{"random_scm"}, \code{"adaboost"}, \code{"gradient_boosting"}, \code{"scm_boost"} and

@@ -71,7 +71,6 @@ training: see \code{model}.
 \item \code{gain}, \code{gain_interval}: The same in AUC, which is steadier, over repeated folds. It decides
 the verdict. Each limit holds with about 95\% confidence, and the upper one is the most that a
 model could add. NULL without a signal.
-\item \code{metrics}, \code{roc}: Of the best model, as in \code{Panel}: its AUC among others, and its ROC curve.
 \item \code{models}: Best first: \code{model}, \code{score}, \code{low}, \code{high}, \code{inner_score} (within training, and
 optimistic), \code{times_chosen} and the mean \code{trials} that ran. The top score is the best of many,
 so it overstates.
@@ -99,6 +98,24 @@ which is the higher in the last class, \code{denominator}, \code{correlation} an
 allow for.
 \item \code{unadjusted_p_value}, \code{unadjusted_score}: The test for a signal, and the score, with no regard
 to \code{adjusted_for}; else NULL.
+\item \code{metrics}: \code{metric}, \code{value}, \code{low}, \code{high}, for \code{balanced_accuracy}, \code{accuracy}, \code{precision},
+\code{recall}, \code{specificity}, \code{f1}, \code{auc}, \code{sensitivity_at_specificity}, \code{brier},
+\code{calibration_slope}, \code{calibration_intercept} and, given a prevalence, \code{ppv} and \code{npv}. With
+more than two classes, means over them. For a number: \code{r_squared}, \code{rmse}, \code{mae}, \code{bias}
+(predicted minus observed) and \code{calibration_slope}.
+\item \code{by_class}: \code{class}, then the same for each class against the rest.
+\item \code{confusion}: Per true \code{class} and \code{prediction}: the \code{samples}, as a mean over rounds, and their
+\code{share} of the class, weighted as the score is.
+\item \code{roc}: \code{class}, \code{threshold}, \code{sensitivity} (\code{low} to \code{high}), \code{specificity}.
+\item \code{calibration}: Bins of risk at the study's own prevalence, or of the predicted number: \code{class},
+\code{predicted}, \code{observed}, \code{low}, \code{high}, \code{share}.
+\item \code{decision_curve}: With two classes, per \code{threshold} of risk: the \code{net_benefit} of acting on the
+model, that of acting on everyone (\code{treat_all}), and the \code{prevalence} that both assume.
+\item \code{predictions}: The answers behind all these: \code{sample}, \code{round}, \code{class} (for a number,
+\code{observed}), \code{prediction}, \code{probability}.
+\item \code{participants}: The subjects by \code{characteristic} and \code{level}, as text: in \code{all}, and in each
+class.
+\item \code{flow}: What became of the samples and the features: \code{unit}, \code{step}, \code{count}.
 }
 }
 \description{

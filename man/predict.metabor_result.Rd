@@ -2,12 +2,12 @@
 % Please edit documentation in R/api.R, R/predict.R
 \name{predict.metabor_result}
 \alias{predict.metabor_result}
-\title{Classify new samples with a panel or with the benchmark's champion}
+\title{Predict new samples with a panel or with the benchmark's model}
 \usage{
 \method{predict}{metabor_result}(object, newdata, type = "table", ...)
 }
 \arguments{
-\item{object}{Of \code{\link[=select_panel]{select_panel()}}, \code{\link[=minimal_panel]{minimal_panel()}} or \code{\link[=benchmark_models]{benchmark_models()}}; or of \code{\link[=analyze]{analyze()}},
+\item{object}{Of a panel workflow, \code{\link[=benchmark_models]{benchmark_models()}} or \code{\link[=recalibrate]{recalibrate()}}; or of \code{\link[=analyze]{analyze()}},
 for its panel.}
 
 \item{newdata}{A \link[=metabor_dataset]{Dataset} with or without labels, a data frame, one sample as a
@@ -16,15 +16,24 @@ named vector, or a file.}
 \item{type}{\code{"table"} for the table below; \code{"prob"} for a column of probabilities for each class;
 or \code{"class"} for a factor.}
 
-\item{...}{Options of the Python function, by name.}
+\item{...}{Options of the Python function, by name.
+\itemize{
+\item \code{extrapolate}: Predict the samples that have a reason against them too.
+\item \code{same_qc}: For a model trained on corrected data: whether the new QC injections are of the
+training study's material, so that the two runs can be aligned by them.
+\item \code{reading}: Options of \code{\link[=read_dataset]{read_dataset()}} for a file, or of \code{\link[=as_dataset]{as_dataset()}} for a table, as a named
+list.
+}}
 }
 \value{
-\code{sample}, \code{prediction} and \code{probability}: that of the positive class or, with more than
-two classes, of the one predicted. It takes the classes as equally common.
+\code{sample}, \code{prediction}, \code{probability} and \code{reason}. The probability is that of the
+positive class, were the classes equally common. With more than two it is that of the class
+predicted, and each class has its own column, such as \code{probability_A}. For a number, \code{low} and
+\code{high} give the 95\% prediction interval instead.
 }
 \description{
-Features are matched by name, and prepared as they were in training. It warns where the new
-values are on another scale, or where samples are left out.
+Features are matched by name, and prepared as they were in training. A sample far outside the
+training range, as after a change of units or logs, gets no prediction but a reason.
 }
 \examples{
 \dontshow{if (reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))) withAutoprint(\{ # examplesIf}

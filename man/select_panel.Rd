@@ -2,7 +2,7 @@
 % Please edit documentation in R/api.R, R/help.R
 \name{select_panel}
 \alias{select_panel}
-\title{Find a small panel of features that tells two or more classes apart}
+\title{Find a small panel by the filter and wrapper method, for classes or a numeric outcome}
 \usage{
 select_panel(
   data,
@@ -33,7 +33,8 @@ select_panel(
 \arguments{
 \item{data}{A data set, from \code{\link[=read_dataset]{read_dataset()}}, \code{\link[=as_dataset]{as_dataset()}} or \code{\link[=simulate_dataset]{simulate_dataset()}}.}
 
-\item{protocol}{\code{"published"} always gives a panel, and scores it on the samples that chose it.}
+\item{protocol}{\code{"published"} filters once, always gives a panel, and scores it on the samples
+that chose it.}
 
 \item{repeats}{Resamples for the wrapper.}
 
@@ -43,7 +44,8 @@ features that may pass.}
 \item{folds}{Of the cross-validation inside the filter and the wrapper.}
 
 \item{max_size, criterion, min_gain}{The search stops at this size, or when the criterion improves
-by no more than this. NULL means log loss, or accuracy under the published protocol.}
+by no more than this. NULL means log loss, accuracy under the published protocol, and squared
+error for a number.}
 
 \item{max_correlation}{Features this correlated do not share a panel. NULL means 0.8, or 1 (no
 limit) under the published protocol.}
@@ -77,21 +79,22 @@ from R's generator, so \code{\link[=set.seed]{set.seed()}} holds.}
 \value{
 A \link[=metabor_result]{result}. \code{panel}, \code{score}, \code{score_interval}, \code{chance}, \code{p_value},
 \code{panels}, \code{features}, \code{members}, \code{stand_ins}, \code{cutoff}, \code{candidates}, \code{fixed_score},
-\code{equation}, \code{coefficients}, \code{threshold}, \code{specificity_threshold}, \code{needs_whole_profile},
-\code{metrics}, \code{by_class}, \code{roc}, \code{calibration}, \code{predictions}, \code{batches}, \code{covariates},
-\code{class_sizes}, \code{values} and \code{predictor}, as described under \code{Panel} and \code{PanelResult}.
+\code{equation}, \code{equation_needs}, \code{coefficients}, \code{threshold}, \code{specificity_threshold},
+\code{needs_whole_profile}, \code{metrics}, \code{by_class}, \code{confusion}, \code{roc}, \code{calibration},
+\code{decision_curve}, \code{predictions}, \code{participants}, \code{flow}, \code{batches}, \code{covariates},
+\code{class_sizes}, \code{values} and \code{predictor}, as described under \code{Performance}, \code{Panel} and
+\code{PanelResult}.
 \itemize{
-\item \code{panels}: Every panel that the wrapper built, the commonest first: \code{panel} (names joined by `"
-\itemize{
-\item "\verb{), }size\verb{, }count\verb{, }frequency`.
-}
-\item \code{cutoff}, \code{candidates}: The filter's p-value cut-off and the features that passed it, the best
-first. NULL and empty without a panel.
+\item \code{panels}: Every panel that the wrapper built, the chosen one first and then the commonest:
+\code{panel} (names joined by \code{" + "}), \code{size}, \code{count}, \code{frequency}.
+\item \code{cutoff}, \code{candidates}: The filter's usual p-value cut-off in the resamples that built the
+panel; and the members with the features that pass it on all samples, the best first. NULL and
+empty without a panel.
 \item \code{fixed_score}: For a given \code{panel}, the cross-validated score with its members held fixed; else
 NULL. Every table and threshold is of that panel. Only \code{score} and its interval may be capped.
 \item \code{panel}: The names of the members; none without evidence of a difference.
-\item \code{score}, \code{score_interval}, \code{chance}: Held-out balanced accuracy, its 95\% interval, and what
-guessing would score.
+\item \code{score}, \code{score_interval}, \code{chance}: Held-out balanced accuracy (R² for a number), its 95\%
+interval, and the score of guessing.
 \item \code{p_value}: Of the test for any signal; NULL under the published protocol.
 \item \code{features}: Every feature, the most often chosen first: \code{feature}, \code{frequency}, \code{in_panel},
 \code{effect_size}, \code{log2_fold_change}, \code{p_value}, \code{q_value}, and why it was \code{dropped}.
@@ -99,30 +102,24 @@ guessing would score.
 stand-in was chosen.
 \item \code{stand_ins}: Features that can replace a member: \code{member}, \code{feature}, \code{correlation} (of ranks,
 within classes), \code{effect_size}.
-\item \code{equation}: The panel's score from measured values, as text. With two classes it is the log
+\item \code{equation}: The panel's score from the table's values, as text. With two classes it is the log
 odds of the positive class, were both equally common. With more there is a line for each class.
+For a numeric outcome it is the prediction.
+\item \code{equation_needs}: What else it takes to apply the equation by hand, in sentences.
 \item \code{coefficients}: The same as numbers: \code{class}, \code{feature}, \code{weight}, \code{log2} (is the value
 logged?), \code{floor} (lower values are raised to it), \code{fill} (for a missing value), \code{intercept}.
+With \code{normalize_by}, the value is the member's ratio to that column.
 \item \code{threshold}, \code{specificity_threshold}: With two classes, call a sample positive above the first;
 the second gives the chosen specificity. With more classes both are NULL, and the highest score
 wins.
 \item \code{needs_whole_profile}: Whether values must first be normalised with every other feature of the
 sample.
-\item \code{metrics}: \code{metric}, \code{value}, \code{low}, \code{high}, for \code{balanced_accuracy}, \code{accuracy}, \code{precision},
-\code{recall}, \code{specificity}, \code{f1}, \code{auc}, \code{sensitivity_at_specificity} and, given a prevalence,
-\code{ppv} and \code{npv}. With more than two classes, means over them.
-\item \code{by_class}: \code{class}, then the same for each class against the rest.
-\item \code{roc}: \code{class}, \code{threshold}, \code{sensitivity}, \code{specificity}.
-\item \code{calibration}: Bins of held-out probability with classes weighted equally: \code{class},
-\code{predicted}, \code{observed}, \code{low}, \code{high}, \code{share}.
-\item \code{predictions}: The held-out answers behind all these: \code{sample}, \code{round}, \code{class}, \code{prediction},
-\code{probability}.
 \item \code{batches}: The score on each batch of a panel chosen without it: \code{batch}, \code{samples}, \code{score},
 \code{low}, \code{high}, or the \code{reason} why it cannot be scored.
 \item \code{covariates}: The covariates alone and with the panel: \code{model}, \code{covariates}, \code{score}, \code{low},
 \code{high}, \code{p_value}, \code{auc}, and the \code{auc_gain} from \code{gain_low} to \code{gain_high}.
 \item \code{class_sizes}: \code{class}, \code{samples}, \code{subjects}.
-\item \code{values}: The members' prepared values: \code{sample}, \code{class}, \code{feature}, \code{value}.
+\item \code{values}: The members' prepared values: \code{sample}, \code{class} (or \code{outcome}), \code{feature}, \code{value}.
 \item \code{predictor}: What \link[=predict.metabor_result]{predict} and \code{\link[=validate_panel]{validate_panel()}} apply; NULL without
 a panel.
 \item \code{ratios}: Pairs of correlated features whose ratio says more than either does: the \code{numerator},
@@ -131,12 +128,31 @@ which is the higher in the last class, \code{denominator}, \code{correlation} an
 allow for.
 \item \code{unadjusted_p_value}, \code{unadjusted_score}: The test for a signal, and the score, with no regard
 to \code{adjusted_for}; else NULL.
+\item \code{metrics}: \code{metric}, \code{value}, \code{low}, \code{high}, for \code{balanced_accuracy}, \code{accuracy}, \code{precision},
+\code{recall}, \code{specificity}, \code{f1}, \code{auc}, \code{sensitivity_at_specificity}, \code{brier},
+\code{calibration_slope}, \code{calibration_intercept} and, given a prevalence, \code{ppv} and \code{npv}. With
+more than two classes, means over them. For a number: \code{r_squared}, \code{rmse}, \code{mae}, \code{bias}
+(predicted minus observed) and \code{calibration_slope}.
+\item \code{by_class}: \code{class}, then the same for each class against the rest.
+\item \code{confusion}: Per true \code{class} and \code{prediction}: the \code{samples}, as a mean over rounds, and their
+\code{share} of the class, weighted as the score is.
+\item \code{roc}: \code{class}, \code{threshold}, \code{sensitivity} (\code{low} to \code{high}), \code{specificity}.
+\item \code{calibration}: Bins of risk at the study's own prevalence, or of the predicted number: \code{class},
+\code{predicted}, \code{observed}, \code{low}, \code{high}, \code{share}.
+\item \code{decision_curve}: With two classes, per \code{threshold} of risk: the \code{net_benefit} of acting on the
+model, that of acting on everyone (\code{treat_all}), and the \code{prevalence} that both assume.
+\item \code{predictions}: The answers behind all these: \code{sample}, \code{round}, \code{class} (for a number,
+\code{observed}), \code{prediction}, \code{probability}.
+\item \code{participants}: The subjects by \code{characteristic} and \code{level}, as text: in \code{all}, and in each
+class.
+\item \code{flow}: What became of the samples and the features: \code{unit}, \code{step}, \code{count}.
 }
 }
 \description{
-A t-test filter gives candidates. On each of many resamples a forward search builds a panel from
-them with diagonal LDA, and the commonest panel wins. All of it is repeated inside each training
-part, so the score is what to expect on new samples. Noise gives no panel.
+On each of many resamples a t-test filter gives candidates, and a forward search builds a panel
+from them with diagonal LDA (least squares for a number). The commonest panel wins. All of it is
+repeated inside each training part, so the score is what to expect on new samples. Noise gives no
+panel.
 }
 \examples{
 \dontshow{if (reticulate::py_available() || nzchar(Sys.getenv("RETICULATE_PYTHON"))) withAutoprint(\{ # examplesIf}

@@ -2,41 +2,68 @@
 % Please edit documentation in R/api.R
 \name{validate_panel}
 \alias{validate_panel}
-\title{Score a panel, or the benchmark's champion, on labelled samples that it has not seen}
+\title{Score a panel, or the benchmark's model, on labelled samples that it has not seen}
 \usage{
 validate_panel(
   result,
   newdata,
   target = NULL,
   specificity = NULL,
-  prevalence = NULL
+  prevalence = NULL,
+  extrapolate = FALSE,
+  same_qc = TRUE,
+  reading = NULL
 )
 }
 \arguments{
-\item{result}{Of \code{\link[=select_panel]{select_panel()}}, \code{\link[=minimal_panel]{minimal_panel()}} or \code{\link[=benchmark_models]{benchmark_models()}}; or of \code{\link[=analyze]{analyze()}},
-for its panel. Labels are matched to the result's classes by their text.}
+\item{result}{Of a panel workflow, \code{\link[=benchmark_models]{benchmark_models()}} or \code{\link[=recalibrate]{recalibrate()}}; or of \code{\link[=analyze]{analyze()}},
+for its panel.}
 
 \item{newdata}{A \link[=metabor_dataset]{Dataset} with or without labels, a data frame, one sample as a
-named vector, or a file. Labels are matched to the result's classes by their text.}
+named vector, or a file.}
 
-\item{target}{The column of labels, where \code{newdata} is a data frame or a file.}
+\item{target}{The column of the outcome, where \code{newdata} is a data frame or a file. Labels are
+matched to the result's classes by their text.}
 
 \item{specificity, prevalence}{Report the sensitivity at this specificity, and predictive values
 at this prevalence. NULL keeps what the result used.}
+
+\item{extrapolate}{Predict the samples that have a reason against them too.}
+
+\item{same_qc}{For a model trained on corrected data: whether the new QC injections are of the
+training study's material, so that the two runs can be aligned by them.}
+
+\item{reading}{Options of \code{\link[=read_dataset]{read_dataset()}} for a file, or of \code{\link[=as_dataset]{as_dataset()}} for a table, as a
+named list.}
 }
 \value{
-A \link[=metabor_result]{result}. \code{score}, \code{score_interval}, \code{metrics}, \code{by_class}, \code{roc},
-\code{calibration}, \code{predictions} and \code{features}.
+A \link[=metabor_result]{result}. \code{score}, \code{score_interval}, \code{metrics}, \code{confusion}, \code{roc},
+\code{calibration}, \code{decision_curve}, \code{predictions}, \code{participants} and \code{flow}.
 \itemize{
-\item \code{score}, \code{score_interval}: Balanced accuracy.
-\item \code{metrics}, \code{by_class}, \code{roc}, \code{calibration}: As in \code{Panel}. For a two-class panel, \code{metrics}
-also has \code{recall_at_threshold} and \code{specificity_at_threshold}, at the \code{specificity_threshold}
-that was fixed in training.
-\item \code{predictions}: \code{sample}, \code{class}, \code{prediction}, \code{probability}.
+\item \code{score}, \code{score_interval}: Balanced accuracy, or R².
 \item \code{features}: The features that the model took from the new samples.
+\item \code{metrics}: \code{metric}, \code{value}, \code{low}, \code{high}, for \code{balanced_accuracy}, \code{accuracy}, \code{precision},
+\code{recall}, \code{specificity}, \code{f1}, \code{auc}, \code{sensitivity_at_specificity}, \code{brier},
+\code{calibration_slope}, \code{calibration_intercept} and, given a prevalence, \code{ppv} and \code{npv}. With
+more than two classes, means over them. For a number: \code{r_squared}, \code{rmse}, \code{mae}, \code{bias}
+(predicted minus observed) and \code{calibration_slope}.
+\item \code{by_class}: \code{class}, then the same for each class against the rest.
+\item \code{confusion}: Per true \code{class} and \code{prediction}: the \code{samples}, as a mean over rounds, and their
+\code{share} of the class, weighted as the score is.
+\item \code{roc}: \code{class}, \code{threshold}, \code{sensitivity} (\code{low} to \code{high}), \code{specificity}.
+\item \code{calibration}: Bins of risk at the study's own prevalence, or of the predicted number: \code{class},
+\code{predicted}, \code{observed}, \code{low}, \code{high}, \code{share}.
+\item \code{decision_curve}: With two classes, per \code{threshold} of risk: the \code{net_benefit} of acting on the
+model, that of acting on everyone (\code{treat_all}), and the \code{prevalence} that both assume.
+\item \code{predictions}: The answers behind all these: \code{sample}, \code{round}, \code{class} (for a number,
+\code{observed}), \code{prediction}, \code{probability}.
+\item \code{participants}: The subjects by \code{characteristic} and \code{level}, as text: in \code{all}, and in each
+class.
+\item \code{flow}: What became of the samples and the features: \code{unit}, \code{step}, \code{count}.
 }
 }
 \description{
-Nothing is refitted. Subjects and batches of a \link[=metabor_dataset]{Dataset} count as they do in
-every score.
+Nothing is refitted. The cohort's subjects, batches, order and covariates count as they do in
+every score. It is refused if it holds training samples, or if over a fifth of it gets no
+prediction.
 }

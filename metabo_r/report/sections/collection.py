@@ -55,14 +55,14 @@ def _scores(result: CollectionResult) -> Figure | None:
     size = 4 if len(tasks) > 150 else 8
     at = {"x": tasks[pair[0]], "y": tasks[pair[1]], "key": tasks["verdict"]}
     axis = patterns.score_axis(tasks[pair])
-    low = (axis.limits or [0])[0]
+    low, numeric = (axis.limits or [0])[0], result.settings.get("outcome") == "numeric"
     return Figure(
         "The best model against the best single feature",
         "Both were chosen on the test scores, so both are optimistic."
         if result.settings["protocol"] == "published"
         else "Both were chosen in training.",
-        "Each point is a task, by held-out balanced accuracy. Above the diagonal the model does "
-        "better. Chance is 0.5.",
+        f"Each point is a task, by held-out {'R²' if numeric else 'balanced accuracy'}. Above the "
+        f"diagonal the model does better. Chance is {0 if numeric else 0.5}.",
         [
             layer("segment", f.GUIDE, x=low, y=low, x2=1, y2=1, size=1),
             layer("point", size=size, opacity=0.8, tips=tasks[["task", *pair]], **at),

@@ -20,7 +20,7 @@ _TIE_DECIMALS = 9
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CollectionResult(Result):
-    """The benchmark over many tasks. Scores are balanced accuracy, and intervals are 95%.
+    """The benchmark over many tasks. Scores are balanced accuracy, or R², and intervals are 95%.
 
     Attributes
     ----------

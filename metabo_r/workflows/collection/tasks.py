@@ -111,7 +111,7 @@ class TaskFinder:
 
     variables: list[str]
     min_samples: int
-    quantities: bool = False  # whether a continuous variable that is asked for gives a task
+    quantities: bool = False  # whether the tasks are continuous variables, in place of classes
     skipped: list[tuple[str, str, str, str]] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
 
@@ -166,10 +166,9 @@ class TaskFinder:
         compared: dict[frozenset, str] = {}
         for variable, labels in chosen.items():
             where = " / ".join([study, name, variable] if several else [study, variable])
-            asked = self.quantities and (bool(self.variables) or labels is assay.labels)
             try:
                 labelled = design.labelled(labels, "classes")
-                if asked and labelled.y is not None and columns.is_continuous(labelled.y):
+                if self.quantities and labelled.y is not None and columns.is_continuous(labelled.y):
                     labelled = design.labelled(labels, "numeric")
             except InputError as error:
                 left_out.append((variable, str(error)))
@@ -180,6 +179,9 @@ class TaskFinder:
                     yield _task(where, study, name, variable, labelled)
                 else:
                     left_out.append((variable, f"It has under {2 * self.min_samples} values."))
+                continue
+            if self.quantities:
+                left_out.append((variable, "It is no continuous variable."))
                 continue
             if reason := columns.why_no_classes(labelled.y):
                 left_out.append((variable, reason))
@@ -217,7 +219,8 @@ class TaskFinder:
         else:
             for name in names:
                 labels = columns.labels_of(matrix.samples[name])
-                if reason := design.role(name) or columns.why_no_classes(labels[labels != ""]):
+                unfit = None if self.quantities else columns.why_no_classes(labels[labels != ""])
+                if reason := design.role(name) or unfit:
                     reasons[name] = reason
             chosen = [name for name in names if name not in reasons]
         return {name: matrix.samples[name] for name in chosen}, list(reasons.items())

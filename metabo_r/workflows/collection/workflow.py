@@ -4,13 +4,14 @@ import os
 import pickle
 import warnings
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from metabo_r.core.errors import check_choice, check_count
 from metabo_r.core.results import table
 from metabo_r.core.runtime import LARGEST_SEED, Progress, Run
 from metabo_r.data.protocol import ProtocolName, protocol_named
 from metabo_r.evaluate.tuning import checked_trials, tuning_step
+from metabo_r.io.outcomes import OUTCOMES
 from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import protocol_preparation
@@ -45,6 +46,7 @@ def benchmark_collection(
     *,
     variables: str | list[str] | None = None,
     min_samples: int = 10,
+    outcome: Literal["classes", "numeric"] = "classes",
     models: Models = None,
     engine: Engine = "fast",
     protocol: ProtocolName = "nested",
@@ -69,6 +71,8 @@ def benchmark_collection(
         that are new, that failed, or whose data, settings, models or version have changed.
     variables, min_samples
         As in `binary_tasks`.
+    outcome
+        ``"numeric"`` makes a task of each continuous variable instead, scored by R².
     models, engine, protocol, splits, trials, permutations, preparation
         As in `benchmark_models`. Add your own classifier to ``models`` to see how it ranks.
         If it is not from an installed package, tasks are stored only if its class has a
@@ -91,10 +95,12 @@ def benchmark_collection(
     """
     store = Store(out)
     run = Run(store.seed() if seed is None else seed, jobs, progress)
-    named, finder = named_sources(sources), TaskFinder.checked(variables, min_samples)
+    check_choice("outcome", outcome, OUTCOMES)
+    named, numeric = named_sources(sources), outcome == "numeric"
+    finder = TaskFinder.checked(variables, min_samples, quantities=numeric)
     embed = results.checked_embed(embed)
     check_choice("protocol", protocol, _NOTES)
-    learners = resolve_models(models, engine=engine)
+    learners = resolve_models(models, engine=engine, numeric=numeric)
     settings = {
         "engine": engine,
         "protocol": protocol,
@@ -128,10 +134,10 @@ def benchmark_collection(
     return results.summarised(
         **work.tables(finder),
         embed=embed,
-        settings=settings | finder.settings | {"models": names},
+        settings=settings | finder.settings | {"models": names, "outcome": outcome},
         seed=run.seed,
         notes=(_NOTES[protocol], *unversioned),
-        steps=_steps(settings | finder.settings, learners),
+        steps=_steps(settings | finder.settings, learners, numeric),
     )
 
 
@@ -195,12 +201,16 @@ class _Tasks:
         return int(self.run.rng(task).integers(LARGEST_SEED))
 
 
-def _steps(settings: dict[str, Any], learners: list[Learner]) -> tuple[str, ...]:
+def _steps(settings: dict[str, Any], learners: list[Learner], numeric: bool) -> tuple[str, ...]:
     """What all tasks have in common."""
     rules = protocol_named(settings["protocol"])
+    least = settings["min_samples"]
+    task = f"two classes with at least {least} samples"
+    if numeric:
+        task = f"a numeric outcome with at least {2 * least} samples"
     design = ", with the design that its study shows" * rules.uses_design
     return (
-        f"In each task of two classes with at least {settings['min_samples']} samples{design}, "
+        f"In each task of {task}{design}, "
         "the best single feature was compared with the best model over up to "
         f"{rules.splits_in_words(settings['splits'])} [@godon].",
         tuning_step(learners, settings["trials"]),

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import metabo_r as mr
+from metabo_r import benchmark_collection, benchmark_models, write_report
 from metabo_r.core.runtime import Run
 from metabo_r.workflows.collection.tasks import TaskFinder
 
@@ -85,20 +86,24 @@ def test_every_other_variable_has_its_reason(tmp_path):
     assert "no such column" in reasons(asked)["height"]
 
 
-def test_a_continuous_variable_that_is_asked_for_gives_one_numeric_task(tmp_path):
+def test_a_continuous_variable_gives_one_numeric_task(tmp_path):
     path = study(tmp_path, age=np.arange(30, 70), dose=[0, 5] * 20)
 
     def tasks(source, variables):
         finder = TaskFinder.checked(variables, 10, quantities=True)
         return list(finder.find({"s": source}, Run(0, 1, False)))
 
-    age, dose = tasks(path, ["age", "dose"])
+    [age] = tasks(path, ["age", "dose"])
     assert (age.row["task"], age.data.y.tolist()) == ("s / age", list(range(30, 70)))
-    assert dose.data.classes == ("0", "5")
-    assert [task.row["variable"] for task in tasks(path, None)] == ["dose"]
+    assert [task.row["variable"] for task in tasks(path, None)] == ["age"]
     assert tasks(age.data, None)[0].data.numeric
     assert find(path, variables="age").tasks.empty
     assert find(age.data).tasks.empty
+    quick = {"models": "pls", "trials": 1, "permutations": 19, "progress": False}
+    result = benchmark_collection(path, tmp_path / "run", outcome="numeric", **quick)
+    direct = benchmark_models(age.data, seed=int(result.tasks["seed"].item()), **quick)
+    assert result.tasks["multivariate_score"].item() == direct.multivariate_score
+    assert "R²" in write_report(result, tmp_path / "report.html").read_text("utf-8")
 
 
 def test_repeated_measurements_of_a_subject_do_not_become_a_signal(tmp_path):
