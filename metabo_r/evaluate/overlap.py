@@ -7,7 +7,7 @@ of them, it would be. Distances are in ranks, so no feature or outlier rules the
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc, gammaln
+from scipy.special import bdtrc, digamma, gammaln
 from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
@@ -16,10 +16,12 @@ from metabo_r.prepare.study import Study
 _LEADING, _IN_ALL = 32, 64  # features remembered
 _NEIGHBOUR = 4  # the one compared with, which lies past a sample's repeated injections
 _NEAR = 0.25  # of the distance to that neighbour
+_SLACK = 0.02  # of a value, besides rounding
 _BY_CHANCE = 1e-5  # for a whole cohort
 _LEVELS = (1e-3, 1e-2, 0.05, 0.2)
 _MOST_DIMENSIONS, _ROWS_FOR_DIMENSIONS = 8, 300
 _FEWEST_FOR_RANKS = 3  # dimensions: in one, any two cohorts have the same ranks
+_BITS = 6  # of a value that tells as much as a unique one
 _DIGITS = 12
 
 
@@ -69,27 +71,28 @@ def remembered(x: np.ndarray, leading: np.ndarray) -> np.ndarray:
 
 def _matched(known: np.ndarray, new: np.ndarray) -> np.ndarray:
     neighbour = min(_NEIGHBOUR, len(known))
-    scales = [_Ranks(column) for column in known.T]
+    scales = [_Ranks(*columns) for columns in zip(known.T, new.T, strict=True)]
     old, fresh = (
         np.column_stack([scale.of(column) for scale, column in zip(scales, own.T, strict=True)])
         for own in (known, new)
     )
     blur = np.min([s.blur(column) for s, column in zip(scales, known.T, strict=True)], axis=0)
-    telling = np.sum([s.is_rare(column) for s, column in zip(scales, new.T, strict=True)], axis=0)
+    telling = np.sum([s.rarity(column) for s, column in zip(scales, new.T, strict=True)], axis=0)
     search = NearestNeighbors(n_neighbors=neighbour, metric="manhattan").fit(old)
-    dimensions = np.clip(np.sqrt(telling), 1, _dimensions(search, old))
+    dimensions = np.clip(0.7 * telling, 1, _dimensions(search, old))
 
     def chances(places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         distances, rows = search.kneighbors(places)
         nearest, other = (distances[:, k] + blur[rows[:, 0]] for k in (0, -1))
-        ratio = np.where(telling > 0, nearest / other, 1)
+        ratio = np.where(telling > 0.5, nearest / other, 1)
         return ratio, 1 - (1 - ratio**dimensions) ** max(neighbour - 1, 1), rows[:, 0]
 
     ratio, chance, partner = chances(fresh)
-    seen = (ratio < _NEAR) & (chance * len(new) < _BY_CHANCE)
+    alike = (ratio < _NEAR) & _agree(known[partner], new)
+    seen = alike & (chance * len(new) < _BY_CHANCE)
     # With few features no one match proves anything, but many together do.
     for level in _LEVELS:
-        close = (chance <= level) & (ratio < _NEAR)
+        close = alike & (chance <= level)
         count = len(np.unique(partner[close]))
         if count and bdtrc(count - 1, len(new), level) < _BY_CHANCE / 100:
             seen |= close
@@ -103,6 +106,13 @@ def _matched(known: np.ndarray, new: np.ndarray) -> np.ndarray:
     return seen
 
 
+def _agree(known: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Row by row, in most values. Two failed injections are near in ranks, but not in values."""
+    reach = np.maximum(_last_digit(known), _last_digit(new)) / 2 + _SLACK * np.abs(known)
+    same, differing = np.abs(new - known) <= reach, np.abs(new - known) > reach
+    return same.sum(axis=1) > 2 * differing.sum(axis=1)
+
+
 def _dimensions(search: NearestNeighbors, old: np.ndarray) -> float:
     """In how many ways the training samples vary, by Levina and Bickel's estimate."""
     some = old[:: len(old) // _ROWS_FOR_DIMENSIONS + 1]
@@ -111,19 +121,23 @@ def _dimensions(search: NearestNeighbors, old: np.ndarray) -> float:
     if distances.shape[1] < 2 or not len(distances):
         return 1.0
     spread = np.mean(np.log(distances[:, -1:] / distances[:, :-1]))
-    # The estimate runs high in small tables, and a share of it is what can be relied on.
-    return float(np.clip(0.6 / max(spread, 1e-9), 1, _MOST_DIMENSIONS))
+    order = digamma(_NEIGHBOUR - 1 + np.arange(distances.shape[1]))
+    estimate = np.mean(order[-1] - order[:-1]) / max(spread, 1e-9)
+    # Too high an estimate would take strangers for copies, so its error comes off.
+    return float(np.clip(estimate - 1 / np.sqrt(len(old)), 1, _MOST_DIMENSIONS))
 
 
 class _Ranks:
     """One feature's values as places among the training values, from 0 to 1. Gaps come first."""
 
-    def __init__(self, known: np.ndarray) -> None:
+    def __init__(self, known: np.ndarray, new: np.ndarray) -> None:
         self.levels, counts = np.unique(known[~np.isnan(known)], return_counts=True)
         self.shares, self.gaps = counts / len(known), np.isnan(known).mean()
         self.places = self.gaps + np.cumsum(self.shares) - self.shares / 2
-        self.on_a_grid = np.sum(counts > 1) > 1
         self.tied = counts > 1
+        repeats = np.unique(new[~np.isnan(new)], return_counts=True)[1][1:] > 1
+        # Ties above the lowest value show a grid, on which strangers can agree.
+        self.on_a_grid = self.tied[1:].any() or repeats.any()
 
     def of(self, values: np.ndarray) -> np.ndarray:
         lowest, highest = self.levels[[0, -1]]
@@ -138,13 +152,19 @@ class _Ranks:
         level = np.searchsorted(self.levels, known).clip(max=len(self.levels) - 1)
         # The lowest value may stand for a detection limit, which other cohorts share.
         shared = self.on_a_grid | self.tied[level] | (level == 0)
-        rounding = np.interp(known + _last_digit(known) / 2, self.levels, self.places)
-        rounding -= np.interp(known - _last_digit(known) / 2, self.levels, self.places)
-        blur = np.maximum(rounding, np.where(shared, self.shares[level], 1e-15))
+        # Logged or rescaled whole numbers hide their grid, which is no wider than the least gap.
+        reach = np.maximum(_last_digit(known), np.diff(self.levels).min()) / 2
+        below, above = (np.interp(known + r, self.levels, self.places) for r in (-reach, reach))
+        least = np.where(shared, self.shares[level], 0.25 / len(known) ** 2)
+        blur = np.maximum(above - below, least)
         return np.where(np.isnan(known), 1, blur)
 
-    def is_rare(self, values: np.ndarray) -> np.ndarray:
-        return ~np.isnan(values) & ~np.isin(values, self.levels[self.shares > 0.5])
+    def rarity(self, values: np.ndarray) -> np.ndarray:
+        """How much a value tells of its sample: 1, less if many share it, and 0 at the bottom."""
+        level = np.searchsorted(self.levels, values).clip(max=len(self.levels) - 1)
+        common = (self.levels[level] == values) & self.tied[level]
+        told = np.where(common, np.minimum(-np.log2(self.shares[level]) / _BITS, 1), 1)
+        return np.where(values > self.levels[0], told, 0)
 
 
 def _last_digit(values: np.ndarray) -> np.ndarray:

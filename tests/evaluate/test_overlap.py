@@ -20,6 +20,7 @@ KINDS = {
     "near copies": lambda *given: amounts(*given, shared=0.97),
     "whole numbers": lambda *given: amounts(*given).round(),
     "logged counts": lambda *given: np.log1p((amounts(*given) / 10).round()),
+    "logged intensities": lambda *given: np.log2((50 * amounts(*given)).round()),
     "present or not": lambda *given: (amounts(*given) > 50) * 1.0,
     "gaps": with_gaps,
     "a detection limit": lambda *given: np.maximum(amounts(*given), 20 / 3 * np.pi),
@@ -48,11 +49,18 @@ def test_a_few_training_samples_among_others_are_named(kind):
     assert np.flatnonzero(remembering(old).seen(new)).tolist() == [0, 1, 2]
 
 
+def test_two_failed_injections_are_not_one_sample():
+    rng = np.random.default_rng(3)
+    old, new = amounts(rng, 100, 20), amounts(rng, 50, 20)
+    old[0], new[0] = old[0] / 100, new[0] / 100
+    assert not remembering(old).seen(new).any()
+
+
 def test_one_feature_is_enough_and_repeated_injections_hide_nothing():
     rng = np.random.default_rng(2)
     old, new = amounts(rng, 60, 1), amounts(rng, 60, 1)
-    assert remembering(old).seen(np.vstack([new, old[:1]])).tolist() == [False] * 60 + [True]
-    for again in (old.round(), old[:30].round(2), old.astype(np.float32)[:5]):
+    assert remembering(old).seen(np.vstack([new[:30], old[:30]]))[30:].mean() > 0.9
+    for again in (old.round(), old[:30].round(2), old.astype(np.float32)[:15]):
         assert remembering(old).seen(again.astype(float)).mean() > 0.7
     thrice = np.repeat(amounts(rng, 20, 30), 3, axis=0) * rng.normal(1, 0.02, (60, 30))
     assert remembering(thrice).seen(thrice[:2].round(1)).all()

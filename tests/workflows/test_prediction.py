@@ -296,7 +296,7 @@ def test_recalibration_mends_a_shift_and_scores_itself_honestly(result):
     assert low < value["calibration_intercept"] < high < 1.5
     before, after = (predict(own, 4 * x)["probability"] for own in (result, again))
     assert logit(after).to_numpy() == pytest.approx(
-        again.slope * logit(before) + again.intercepts, abs=1e-5
+        again.slope * logit(before) + again.intercepts[0], abs=1e-5
     )
     terms = again.coefficients
     by_hand = np.log2(4 * x[terms["feature"]]) @ terms["weight"].to_numpy() + terms["intercept"][0]
@@ -353,6 +353,7 @@ def test_a_number_gets_intervals_that_cover(workflow):
     later = validate_panel(again, quantities(3, 1000, 1.5)).metrics.set_index("metric")["value"]
     assert again.frozen_score < 0 < 0.3 < later["r_squared"]
     assert later["coverage"] > 0.9
+    assert "R² (now" in repr(metabo_r.plan_study(result))
     assert "validation_agreement" in figures_of(validation)
     with pytest.raises(InputError, match="predicts a number"):
         validate_panel(result, as_dataset(*cohort(1)))
@@ -436,7 +437,7 @@ def test_the_lung_cohorts_from_discovery_to_recalibration(real_data):
     first, second = map(read_dataset, files)
     shared = first.x.columns.intersection(second.x.columns)
     discovery = metabo_r.subset_dataset(first, features=shared)
-    panel = metabo_r.recommend_panel(discovery, seed=1, jobs=1, progress=False)
+    panel = metabo_r.recommend_panel(discovery, size=3, seed=1, jobs=1, progress=False)
     validation, again = validate_panel(panel, files[1]), recalibrate(panel, files[1], seed=1)
     assert (len(shared), validation.predictions["prediction"].count()) == (137, 83)
     assert set(panel.panel) == {"pyruvic acid", "adenosine-5-phosphate", "pyrophosphate"}

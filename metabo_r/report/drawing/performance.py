@@ -22,6 +22,7 @@ TABLES = {
 }
 PAPER = ("metrics", "confusion", "participants", "flow")
 
+_FIT = {"brier": "Brier score", "calibration_slope": "slope", "calibration_intercept": "intercept"}
 _ROC_POINTS = 300
 _DIAGONAL = layer("segment", GUIDE, x=0, y=0, x2=1, y2=1, size=1)
 _SQUARE: dict[str, Any] = {"width": 290, "height": 290}
@@ -97,12 +98,11 @@ def calibration(result: Any, how: str) -> Figure | None:
     if bins.empty or result.outcome:
         return None
     along = {"x": bins["predicted"], **_by_class(result, bins)}
-    said, fit = metrics_in_words(result.metrics), "With classes weighted equally."
-    if "brier" in said:
-        fit = f"At the study's own prevalence. Brier score {said['brier']}"
-        if np.isfinite(result.metrics.set_index("metric")["value"]["calibration_slope"]):
-            fit += f", slope {said['calibration_slope']}"
-        fit += f", intercept {said['calibration_intercept']}."
+    value, fit = result.metrics.set_index("metric")["value"], "With classes weighted equally."
+    if "brier" in value:
+        shown = value[list(_FIT)].dropna()
+        said = ", ".join(f"{_FIT[name]} {figure:.2f}" for name, figure in shown.items())
+        fit = f"At the study's own prevalence: {said}."
     return Figure(
         "Calibration",
         f"{fit} {how}",

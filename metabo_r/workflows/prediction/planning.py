@@ -25,7 +25,7 @@ _MOST_SUBJECTS = 10_000_000
 _OUTCOMES = norm.ppf((np.arange(400) + 0.5) / 400)
 _GOALS = {"auc": "AUC", "recall": "sensitivity", "specificity": "specificity", "r_squared": "R²"}
 _VERDICT = "verdict"
-_AUC_ALLOWANCE = 1.1
+_AUC_ALLOWANCE = 1.1  # since its variance is itself estimated
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -68,10 +68,10 @@ class StudyPlan(Result):
         return [*lines, *self.cautions]
 
     def _size(self, row: pd.Series) -> str:
-        split = f" ({row['cases']:,.0f} cases, {row['controls']:,.0f} controls)" * bool(
-            self.positive
-        )
-        return counted(int(row["subjects"]), "subject") + split
+        size = counted(int(row["subjects"]), "subject")
+        if not self.positive:
+            return size
+        return f"{size} ({row['cases']:,.0f} cases, {row['controls']:,.0f} controls)"
 
 
 def plan_study(
@@ -165,14 +165,21 @@ def _validation(
         if name == "r_squared":
             reach = partial(_r_squared_reach, part, power)
         else:
-            reach = partial(_share_reach, name, value, (high - low) / 2, share, power)
+            known = value, (high - low) / 2, _auc_spreads(part)
+            reach = partial(_share_reach, name, *known, share, power)
         size = _smallest(lambda subjects, reach=reach: reach(subjects) <= precision)  # type: ignore[misc]
         rows.append((_GOALS[name], value, size, max(round(share * size), 1)))
     return rows
 
 
 def _share_reach(
-    name: str, value: float, reach: float, share: float, power: float, subjects: int
+    name: str,
+    value: float,
+    reach: float,
+    spreads: tuple[float, float],
+    share: float,
+    power: float,
+    subjects: int,
 ) -> float:
     """Half the width of the new interval, in a study that turns out unluckily near one half."""
     cases = max(round(share * subjects), 1)
@@ -183,9 +190,23 @@ def _share_reach(
     unlucky = max(beta.ppf(1 - power, value * both + 0.5, (1 - value) * both + 0.5), 0.5)
     if name != "auc":
         return _wilson_reach(unlucky, size)
-    # Either class may be the one that varies more, and a variance is itself estimated.
-    variance = unlucky * (1 - unlucky) / auc_size(unlucky, cases, controls)
+    as_seen = spreads[0] / cases + spreads[1] / controls
+    variance = unlucky * (1 - unlucky) * max(as_seen, 1 / auc_size(unlucky, cases, controls))
     return Z_95 * np.sqrt(variance * _AUC_ALLOWANCE)
+
+
+def _auc_spreads(part: Any) -> tuple[float, float]:
+    """What a case and a control add to DeLong's variance, over what a share would have.
+
+    Cases often vary more, and the usual formula then asks for too few of them.
+    """
+    if not part.positive:
+        return 0, 0
+    found, cleared = part.roc["sensitivity"].to_numpy(), part.roc["specificity"].to_numpy()
+    area = np.trapezoid(cleared, found)
+    squares = np.trapezoid(cleared**2, found), -np.trapezoid(found**2, cleared)
+    cases, controls = ((own - area**2) / max(area * (1 - area), 1e-9) for own in squares)
+    return cases, controls
 
 
 def _wilson_reach(share: float, size: float) -> float:

@@ -10,6 +10,7 @@ from metabo_r.data.outcome import class_scores
 from metabo_r.evaluate.predictor import Predictor
 
 _LARGEST_PANEL = 30  # in a larger model, a few far values may not matter
+_LEADING = 5  # features, which always do
 _MOST_FAR = 0.2  # of its features
 _MATTERS = 0.15  # in probability, or as a share of the width of the prediction interval
 _LOGGED = "The values look like logarithms, but the model was trained on amounts as measured."
@@ -33,7 +34,9 @@ def reasons_against(
     if len(names) > _LARGEST_PANEL and refused.any():
         matters = _change(predictor, x, far, numeric) > _MATTERS
         whole_file = odd.any() and matters.mean() > 1 / 3
-        refused &= matters | whole_file | (far.mean(axis=1) > _MOST_FAR)
+        columns = predictor.preparation.kept[predictor.model.used()]
+        leading = far[:, np.isin(columns, predictor.leading()[:_LEADING])].any(axis=1)
+        refused &= leading | matters | whole_file | (far.mean(axis=1) > _MOST_FAR)
     together = known.far_together(values)
     ranges = known.measured(0), known.measured(-1)
     for row in np.flatnonzero(refused | together):

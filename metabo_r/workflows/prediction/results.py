@@ -47,9 +47,9 @@ class ValidationResult(Performance):
         ]
         if self.outcome:
             lines += performance_findings(self.metrics, self.settings)
-            lines.append(f"On average, predictions are off by {said['bias']}.")
+            lines.append(f"Predicted minus observed is {said['bias']} on average.")
             if "coverage" in said:
-                lines.append(f"The 95% prediction intervals hold the truth in {said['coverage']}.")
+                lines.append(f"The 95% prediction intervals cover a share of {said['coverage']}.")
             return lines
         if self.positive:
             lines.append(
