@@ -54,6 +54,8 @@ _TITLES = {
     "holdout": "Share for a test set",
     "permutations": "Label shuffles",
     "trials": "Trials per model",
+    "extrapolate": "Predict samples far outside the training range",
+    "same_qc": "The QC material is that of the study",
     "workflows": "Parts",
     "test": "Batch to keep as a test set",
 }

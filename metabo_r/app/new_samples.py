@@ -14,18 +14,21 @@ from htmltools import TagChild, TagList, tags
 from shiny import Inputs, Outputs, Session, render, ui
 
 import metabo_r
+from metabo_r.app.controls import label
 from metabo_r.app.jobs import Job
 from metabo_r.app.preview import Preview
 from metabo_r.app.reading_form import ReadingForm, reading_form
 from metabo_r.app.uploads import Upload, Uploads, with_given_names
 from metabo_r.app.widgets import cautions, hint, image, in_background, table
 from metabo_r.core.errors import InputError, counted
+from metabo_r.core.options import options_of
 from metabo_r.core.results import Result
 from metabo_r.report.figures import render as rendered
 from metabo_r.report.parts import figures_of
 from metabo_r.report.tables import csv_bytes
 
 _MOST_ROWS = 200
+_SWITCHES = [option for option in options_of("predict").values() if option.types == {"bool"}]
 _catching_warnings = threading.Lock()
 
 
@@ -45,11 +48,17 @@ def new_samples_page() -> TagList:
             "in any order. If you know their classes, choose that column to see how well it did."
         ),
         reading_form("new_", "Table of new samples"),
+        *(
+            tags.div(ui.input_checkbox(o.name, label(o.name), o.default), hint(o.plain_text))
+            for o in _SWITCHES
+        ),
         ui.output_ui("scored"),
     )
 
 
-def _score(result: Result, read: Preview, files: dict[str, Upload]) -> _Scored:
+def _score(
+    result: Result, read: Preview, files: dict[str, Upload], options: dict[str, Any]
+) -> _Scored:
     target, source = read.reading["target"], files["source"]
     # Given the file itself, the model's features tell which way round a small table is.
     as_it_is = len(read.reading) == 1 and not source.parts
@@ -60,10 +69,12 @@ def _score(result: Result, read: Preview, files: dict[str, Upload]) -> _Scored:
         if target is False:
             with _catching_warnings, warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", UserWarning)
-                scored = _Scored(read, metabo_r.predict(result, newdata))
+                scored = _Scored(read, metabo_r.predict(result, newdata, **options))
             notes = [str(warning.message) for warning in caught if warning.filename == __file__]
         else:
-            checked = metabo_r.validate_panel(result, newdata, target=target if as_it_is else None)
+            checked = metabo_r.validate_panel(
+                result, newdata, target=target if as_it_is else None, **options
+            )
             drawn = tuple(
                 (own.title, rendered(own, ".svg")) for own in figures_of(checked).values()
             )
@@ -77,7 +88,9 @@ def _score(result: Result, read: Preview, files: dict[str, Upload]) -> _Scored:
 def _view(scored: _Scored, predictions: pd.DataFrame, positive: str | None) -> TagList:
     checked, data = scored.validation, scored.read.data
     findings = (
-        checked.findings() if checked else [f"Predicted {counted(len(predictions), 'sample')}."]
+        checked.findings()
+        if checked
+        else [f"Predicted {counted(predictions['prediction'].count(), 'sample')}."]
     )
     return TagList(
         tags.div(*map(tags.p, findings), class_="answer"),
@@ -110,8 +123,9 @@ def new_samples_server(
     form = ReadingForm("new_", input, output, session, uploads)
 
     def to_score() -> tuple[Any, ...] | None:
+        options = {option.name: input[option.name]() for option in _SWITCHES}
         try:
-            return (result(), read, form.files()) if (read := form.current()) else None
+            return (result(), read, form.files(), options) if (read := form.current()) else None
         except InputError:  # `scored` shows it
             return None
 

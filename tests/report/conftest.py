@@ -1,5 +1,7 @@
 """Small analyses, computed once for all tests of figures, pages and exports."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -36,6 +38,14 @@ def small():
 def signal():
     data = metabo_r.simulate_dataset(subjects=20, features=60, signals=4, effect=2, seed=1)
     return metabo_r.analyze(data, **SMALL)
+
+
+@pytest.fixture(scope="session")
+def validation(signal):
+    """On new samples, made by shuffling each feature within each class."""
+    x, rng = signal.data.x, np.random.default_rng(0)
+    x = x.groupby(signal.data.y).transform(lambda values: rng.permutation(values.to_numpy()))
+    return metabo_r.validate_panel(signal.panel, replace(signal.data, x=x))
 
 
 @pytest.fixture(scope="session")

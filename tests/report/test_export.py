@@ -104,8 +104,7 @@ def test_numbers_are_left_alone_in_spreadsheets():
     pd.testing.assert_series_equal(read["value"], table["value"])
 
 
-def test_a_single_result_leads_with_its_findings(signal, tmp_path):
-    validation = metabo_r.validate_panel(signal.panel, signal.data)
+def test_a_single_result_leads_with_its_findings(signal, validation, tmp_path):
     for part in (signal.design, signal.benchmark, signal.ions, signal.minimal_panel, validation):
         page = write_report(part, tmp_path / "report.html").read_text("utf-8")
         assert part.findings()[0].split(":")[0] in page[: page.index("<figure")]

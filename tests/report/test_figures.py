@@ -143,14 +143,14 @@ def test_no_evidence_has_figures_but_none_of_a_panel(noise):
     assert "no evidence" in drawn["forest_importance"].subtitle
 
 
-def test_single_results_have_figures(signal, noise):
+def test_single_results_have_figures(signal, noise, validation):
     quiet = {"seed": 1, "jobs": 1, "progress": False}
     one = metabo_r.select_panel(
         signal.data, panel=signal.panel.panel[0], prespecified=True, **quiet
     )
     results = {
         "screen_features": metabo_r.screen_features(signal.data, **quiet),
-        "validation_roc": metabo_r.validate_panel(signal.panel, signal.data),
+        "validation_roc": validation,
         "shared_signals_ranks": metabo_r.shared_signals(noise.data, trees=20, **quiet),
         "margin_map_sammon": metabo_r.margin_map(noise.data, trees=20, permutations=0, **quiet),
         "ions_groups": metabo_r.group_ions(noise.data, top=2, min_correlation=1, **quiet),

@@ -69,6 +69,14 @@ test_that("predict() gives probabilities or a factor, and augment() adds them", 
   expect_error(predict(panel, new, kind = "prob"), "no argument 'kind'", class = "metabor_error")
 })
 
+test_that("with three classes, every class has its probability", {
+  new <- made$classes$data[c(1, 15, 30), ]
+  probabilities <- as.matrix(predict(made$classes, new, type = "prob"))
+  expect_equal(colnames(probabilities), made$classes$classes)
+  expect_equal(unname(apply(probabilities, 1, max)), predict(made$classes, new)$probability)
+  expect_equal(unname(rowSums(probabilities)), rep(1, 3))
+})
+
 test_that("a numeric outcome stays a number through the verbs and an analysis", {
   data <- as_dataset(a ~ b + c + d, study_frame())
   expect_equal(as.data.frame(data[1:18, ])$a, study_frame()$a[1:18])

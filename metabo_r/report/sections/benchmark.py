@@ -146,14 +146,6 @@ def _deletion(result: BenchmarkResult) -> Figure | None:
     )
 
 
-def _roc(result: BenchmarkResult) -> Figure | None:
-    return performance.roc(result, "best model", _HELD_OUT)
-
-
-def _predictions(result: BenchmarkResult) -> Figure | None:
-    return patterns.observed_and_predicted(result.held_out, result.outcome, _HELD_OUT)
-
-
 _SCREEN = Section(
     result=ScreenResult,
     name="screen",
@@ -174,7 +166,7 @@ SECTIONS = (
         tables={
             "features": "Single features",
             "models": "Models (inner score is from training, and optimistic)",
-            "metrics": "Performance of the best model, with 95% intervals",
+            **performance.TABLES,
             "consensus": "Features that the models rely on",
             "rules": "Rules of the Set Covering Machine, fitted to all samples",
             "splits": "What each training part chose",
@@ -184,13 +176,12 @@ SECTIONS = (
         paper=("models", "features", "metrics", *DESIGN_TABLES),
         figures={
             "scores": _scores,
-            "roc": _roc,
-            "predictions": _predictions,
+            **performance.figures(lambda _: "best model", lambda _: _HELD_OUT),
             **_SCREEN.figures,
             "importance": _importance,
             "cooccurrence": _cooccurrence,
             "deletion": _deletion,
         },
-        alone=("volcano", "importance"),
+        alone=("volcano", "importance", "confusion", "calibration", "decision_curve"),
     ),
 )
