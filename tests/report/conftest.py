@@ -42,10 +42,12 @@ def signal():
 
 @pytest.fixture(scope="session")
 def validation(signal):
-    """On new samples, made by shuffling each feature within each class."""
+    """On new samples, made by shuffling each feature within each class, with some noise."""
     x, rng = signal.data.x, np.random.default_rng(0)
     x = x.groupby(signal.data.y).transform(lambda values: rng.permutation(values.to_numpy()))
-    return metabo_r.validate_panel(signal.panel, replace(signal.data, x=x))
+    return metabo_r.validate_panel(
+        signal.panel, replace(signal.data, x=x * rng.lognormal(0, 0.05, x.shape))
+    )
 
 
 @pytest.fixture(scope="session")

@@ -14,17 +14,21 @@ local(envir = made, {
     quick_analysis(simulate_dataset(10, 20, effect = 3, classes = 3, seed = 1))
   })
   delayedAssign("screen", screen_features(made$data, seed = 1))
-  delayedAssign("validation", {
-    new <- made$data # each feature is shuffled within each class
-    shuffled <- function(values) stats::ave(values, new$y, FUN = sample)
-    new$x[] <- withr::with_seed(1, lapply(new$x, shuffled))
-    suppressWarnings(validate_panel(made$analysis, new))
-  })
+  delayedAssign("validation", suppressWarnings(validate_panel(made$analysis, afresh(made$data))))
   delayedAssign("tasks", binary_tasks(made$classes$data, progress = FALSE))
   delayedAssign("collection", {
     rlang::exec(benchmark_collection, made$classes$data, tempfile(), models = "tree", !!!small)
   })
 })
+
+# New samples: each feature is shuffled within each class, with some noise.
+afresh <- function(data) {
+  withr::local_seed(1)
+  data$x[] <- lapply(data$x, function(values) {
+    stats::ave(values, data$y, FUN = sample) * stats::rlnorm(length(values), 0, 0.05)
+  })
+  data
+}
 
 workflows <- function(analysis) {
   Filter(function(field) inherits(field, "metabor_result"), unclass(analysis))
