@@ -68,7 +68,7 @@ def test_cachexia_gives_the_panel_of_the_library(visit, address, real_data, tmp_
     file = tmp_path / "new.csv"
     (data.x.head(9) * 1.01).add_prefix("new ", axis=0).to_csv(file, index_label="sample")
     user.page.set_input_files("#new_source", file)
-    scored = pd.read_csv(user.download("Download predictions"))
+    scored = pd.read_csv(user.download("Download predictions"), dtype={"reason": "str"})
     pd.testing.assert_frame_equal(scored, metabo_r.predict(third, file))
 
 
