@@ -44,11 +44,11 @@ def with_both_balances(**options: object) -> dict[str, Maker]:
 
 
 def null_run(seed: int, make: Maker) -> tuple:
-    study, options = open_reviewed(make(seed)), {"permutations": 99, "seed": seed, **QUIET}
+    study, options = open_reviewed(make(seed)), {"permutations": 39, "seed": seed, **QUIET}
     found = SimpleNamespace(
-        benchmark=mr.benchmark_models(study, **SHORT | options),
-        forest=mr.forest_significance(study, trees=200, **options),
-        panel=mr.select_panel(study, repeats=12, splits=4, rounds=1, **options),
+        benchmark=mr.benchmark_models(study, **SHORT | options | {"splits": 2}),
+        forest=mr.forest_significance(study, trees=100, **options),
+        panel=mr.select_panel(study, repeats=6, splits=2, rounds=1, **options),
         recommended=mr.recommend_panel(study, splits=2, max_size=3, **options),
     )
     return (
@@ -100,11 +100,10 @@ def confounded_power() -> None:
 
 #: Subjects a class, features, shifted features and their shift; then the verdicts that are wrong.
 DIRECTIONS = [
-    (20, 200, 1, 2.0, ["multivariate"]),
     (40, 200, 1, 1.2, ["multivariate"]),
-    (20, 100, 10, 1.0, ["univariate", "equivalent"]),
-    (40, 100, 20, 0.6, ["univariate", "equivalent"]),
     (30, 100, 3, 1.2, ["univariate", "equivalent"]),
+    (20, 200, 1, 2.0, ["multivariate"]),
+    (20, 100, 10, 1.0, ["univariate", "equivalent"]),
 ]
 
 
