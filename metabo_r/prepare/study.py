@@ -266,11 +266,11 @@ def _values_and_labels(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
 
 def _value_order(x: np.ndarray, y: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """An order of the rows that depends on their values, not on their places, ids or units."""
-    rank_sums = column_ranks(x).sum(axis=1)
+    ranks = column_ranks(x)
+    rank_sums = ranks.sum(axis=1)
     _, which, counts = np.unique(rank_sums, return_inverse=True, return_counts=True)
     tied, tie_break = np.flatnonzero(counts[which] > 1), np.zeros(len(x))
-    values = x[np.ix_(tied, columns)]
-    known = np.where(np.isnan(values), -np.inf, values + 0.0)
+    known = ranks[np.ix_(tied, columns)]
     keys = list(zip(map(np.ndarray.tobytes, known), y[tied].tolist(), strict=True))
     tie_break[tied[sorted(range(len(tied)), key=keys.__getitem__)]] = np.arange(len(tied))
     return np.lexsort((tie_break, rank_sums))

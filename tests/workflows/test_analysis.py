@@ -8,7 +8,7 @@ import pytest
 import metabo_r
 from metabo_r import InputError, analyze, simulate_dataset
 from metabo_r.report.tables import tables_of
-from metabo_r.workflows.analysis.workflow import _pair_table
+from metabo_r.workflows.analysis.pairs import pair_table
 
 RUN = {"seed": 3, "jobs": 1, "progress": False}
 TUNING = {"models": ["plsda", "tree"], "splits": 3, "trials": 2, "permutations": 39}
@@ -90,7 +90,7 @@ def test_the_answer_names_what_was_planted(two, three):
 def test_one_lucky_pair_among_several_is_no_finding(three):
     task = three.tasks["b against a"]
     p_values = {"lucky": 0.03, "second": 0.5, "third": 0.9}
-    pairs = _pair_table({name: replace(task, p_value=p) for name, p in p_values.items()})
+    pairs = pair_table({name: replace(task, p_value=p) for name, p in p_values.items()})
     assert list(pairs["q_value"]) == pytest.approx([0.09, 0.75, 0.9])
     assert list(pairs["verdict"]) == ["none"] * 3
     assert pairs["feature"].isna().all()

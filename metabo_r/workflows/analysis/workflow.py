@@ -2,21 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import fdrcorrection
 
-from metabo_r.core.errors import InputError, check_choice, check_count, counted, listing
-from metabo_r.core.results import FALSE_DISCOVERY_RATE, table
+from metabo_r.core.errors import InputError, check_choice, check_count, listing
 from metabo_r.core.runtime import Progress, Run
 from metabo_r.data.dataset import Dataset
 from metabo_r.data.protocol import ProtocolName
 from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.evaluate.tuning import checked_trials
-from metabo_r.io.conversion import as_dataset
 from metabo_r.ions.groups import SIGNS
 from metabo_r.models.catalogue import Engine, Models, resolve_models
 from metabo_r.prepare.correction.dataset import correct_by_qcs
@@ -27,8 +22,8 @@ from metabo_r.stats.quality.assessment import assess_quality
 from metabo_r.stats.review import open_reviewed
 from metabo_r.stats.signal_test import USUAL_PERMUTATIONS
 from metabo_r.workflows.analysis.answer import answer, other_warnings
+from metabo_r.workflows.analysis.pairs import class_pairs, pair_datasets, pair_table, task_steps
 from metabo_r.workflows.analysis.parts import AnalysisParts
-from metabo_r.workflows.benchmark.result import BenchmarkResult
 from metabo_r.workflows.benchmark.splits import outer_splits
 from metabo_r.workflows.benchmark.workflow import benchmark_models
 from metabo_r.workflows.compare.workflow import compare_features
@@ -58,7 +53,6 @@ WORKFLOWS = (
 # The defaults of the direct calls, which only the forest's test goes beyond.
 _PAIR_PERMUTATIONS = 199
 _NOT_IN_THE_PAPERS = ("recommended", "differences", "pls", "minimal_panel")
-_MOST_TASKS = 6
 _MOST_SHARED_PAIRS = 15
 
 
@@ -178,7 +172,7 @@ def analyze(
     many = len(data.classes) > 2
     pairs: dict[str, Dataset] = {}
     if "benchmark" in chosen and many:
-        pairs, left_out = _pair_datasets(study, splits, run)
+        pairs, left_out = pair_datasets(study, splits, run)
         notes += left_out
     elif "benchmark" in chosen:
         outer_splits(study, splits, run)
@@ -233,7 +227,7 @@ def analyze(
         parts["margin_map"] = margin_map(opened, **paired)
     if "shared_signals" in chosen:
         reference = None
-        if len(_class_pairs(study)) > _MOST_SHARED_PAIRS:
+        if len(class_pairs(study)) > _MOST_SHARED_PAIRS:
             reference = data.classes[0]
             notes.append(f"Shared signals compare each class with the first, {reference!r}.")
         parts["shared_signals"] = shared_signals(opened, reference=reference, **paired)
@@ -255,26 +249,8 @@ def analyze(
     )
     in_order = [parts[name] for name in ("quality", "design", *WORKFLOWS) if name in parts]
     steps = [*fields["steps"], *(step for part in in_order for step in part.steps)]
-    fields["steps"] = tuple(dict.fromkeys([*steps, *_task_steps(tasks)]))
-    return Analysis(data=data, pairs=_pair_table(tasks), tasks=tasks, **parts, **fields)
-
-
-def _task_steps(tasks: dict[str, BenchmarkResult]) -> list[str]:
-    """The pair with the most folds speaks for all."""
-    if not tasks:
-        return []
-    first = max(tasks.values(), key=lambda task: task.settings["splits"])
-    adjusted = ", with Benjamini-Hochberg adjustment across them" * (first.p_value is not None)
-    fewer = {task.settings["splits"] for task in tasks.values()} != {first.settings["splits"]}
-    return [
-        f"Single features and models were compared for each of {counted(len(tasks), 'pair')} of "
-        f"classes{adjusted}{', with fewer folds where a class is small' * fewer}.",
-        *first.own_steps(),
-    ]
-
-
-def _class_pairs(study: Study) -> list[tuple[int, int]]:
-    return list(combinations(range(len(study.data.classes)), 2))
+    fields["steps"] = tuple(dict.fromkeys([*steps, *task_steps(tasks)]))
+    return Analysis(data=data, pairs=pair_table(tasks), tasks=tasks, **parts, **fields)
 
 
 def _chosen_workflows(workflows: Any, study: Study) -> tuple[tuple[str, ...], list[str]]:
@@ -287,7 +263,7 @@ def _chosen_workflows(workflows: Any, study: Study) -> tuple[tuple[str, ...], li
     by_pair = ("margin_map", "shared_signals")
     if not classes and workflows is not None:
         obstacles |= dict.fromkeys(by_pair, "it compares pairs of classes")
-    for pair in _class_pairs(study):
+    for pair in class_pairs(study):
         if not study.design.between(*pair).score_weights().any():
             apart = f"no batch holds both of {listing(classes[code] for code in pair)}"
             obstacles |= dict.fromkeys(by_pair, f"{apart}; leave one out with classes=")
@@ -306,56 +282,3 @@ def _chosen_workflows(workflows: Any, study: Study) -> tuple[tuple[str, ...], li
     if "ions" in asked:
         asked.append("forest")
     return tuple(name for name in WORKFLOWS if name in asked), []
-
-
-def _pair_datasets(study: Study, splits: int, run: Run) -> tuple[dict[str, Dataset], list[str]]:
-    """The pairs to benchmark, by name, and notes on the others.
-
-    They are picked without a look at the measurements, which would flatter their scores.
-    """
-    classes, pairs, notes = study.data.classes, _class_pairs(study), []
-    if len(pairs) > _MOST_TASKS:
-        others = 1 + np.argsort(-study.design.subjects_per_class[1:], kind="stable")[:_MOST_TASKS]
-        notes.append(
-            f"To bound the time, {len(others)} of the {len(pairs):,} pairs of classes were "
-            f"benchmarked: the first class, {classes[0]!r}, against the largest others. Put "
-            "another class first with classes=, or pick any two for benchmark_models."
-        )
-        pairs = [(0, other) for other in sorted(others)]
-    found = {}
-    for control, case in ((classes[first], classes[second]) for first, second in pairs):
-        name = f"{case} against {control}"
-        try:
-            pair = as_dataset(study.data, classes=[control, case])
-            opened = open_reviewed(
-                pair, protocol=study.protocol.name, preparation=study.preparation
-            )
-            outer_splits(opened, splits, run)
-        except InputError as error:
-            notes.append(f"{name} was not benchmarked. {error}")
-        else:
-            found[name] = pair
-    return found, notes
-
-
-def _pair_table(tasks: dict[str, BenchmarkResult]) -> pd.DataFrame:
-    p_values = [task.p_value for task in tasks.values() if task.p_value is not None]
-    q_values = fdrcorrection(p_values)[1] if p_values else [None] * len(tasks)
-    rows = []
-    for (name, task), q_value in zip(tasks.items(), q_values, strict=True):
-        verdict = task.verdict if q_value is None or q_value <= FALSE_DISCOVERY_RATE else "none"
-        feature = None if verdict == "none" else task.features["feature"].iloc[0]
-        scores = task.univariate_score, task.multivariate_score
-        rows.append((name, *task.classes, verdict, task.p_value, q_value, *scores, feature))
-    return table(
-        rows,
-        task=str,
-        control=str,
-        positive=str,
-        verdict=str,
-        p_value=float,
-        q_value=float,
-        univariate_score=float,
-        multivariate_score=float,
-        feature=str,
-    )

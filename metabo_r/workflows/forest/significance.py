@@ -111,6 +111,8 @@ def forest_significance(
 
     accuracy, margin = float(real.accuracy[0]), float(real.margin[0])
     least = 1.0 if study.review.inseparable else study.review.drift_p_value
+    if signal and study.design.terms:  # shuffles follow terms only roughly, which flatters a forest
+        least = max(least, signal.p_value)
     p_value = max(score_p_value(null.margin, margin, rules), least)
     features = _features(study, real.importance[0], null, signal.p_value if signal else 0)
     top = features.index[features["dropped"].isna()][:_PROFILED_SIGNALS]
