@@ -71,7 +71,7 @@ def remembered(x: np.ndarray, leading: np.ndarray) -> np.ndarray:
 
 def _matched(known: np.ndarray, new: np.ndarray) -> np.ndarray:
     neighbour = min(_NEIGHBOUR, len(known))
-    scales = [_Ranks(*columns) for columns in zip(known.T, new.T, strict=True)]
+    scales = [_Ranks(column) for column in known.T]
     old, fresh = (
         np.column_stack([scale.of(column) for scale, column in zip(scales, own.T, strict=True)])
         for own in (known, new)
@@ -130,14 +130,13 @@ def _dimensions(search: NearestNeighbors, old: np.ndarray) -> float:
 class _Ranks:
     """One feature's values as places among the training values, from 0 to 1. Gaps come first."""
 
-    def __init__(self, known: np.ndarray, new: np.ndarray) -> None:
+    def __init__(self, known: np.ndarray) -> None:
         self.levels, counts = np.unique(known[~np.isnan(known)], return_counts=True)
         self.shares, self.gaps = counts / len(known), np.isnan(known).mean()
         self.places = self.gaps + np.cumsum(self.shares) - self.shares / 2
         self.tied = counts > 1
-        repeats = np.unique(new[~np.isnan(new)], return_counts=True)[1][1:] > 1
         # Ties above the lowest value show a grid, on which strangers can agree.
-        self.on_a_grid = self.tied[1:].any() or repeats.any()
+        self.on_a_grid = self.tied[1:].any()
 
     def of(self, values: np.ndarray) -> np.ndarray:
         lowest, highest = self.levels[[0, -1]]
