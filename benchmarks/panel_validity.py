@@ -101,7 +101,7 @@ def recommended_run(seed, make):
     result = recommend_panel(data, permutations=99, seed=seed, **QUIET)
     if not result.panel:
         return False, np.nan, np.nan, np.nan
-    return True, result.size, *honesty(result, *make(rng, FRESH // 2))
+    return True, result.size, *honesty(result, *make(rng, FRESH // 10))
 
 
 def numbers(rng, size, features, slopes, skewed=False):

@@ -105,16 +105,16 @@ def _trade(result: RecommendedPanelResult) -> Figure:
         layer("segment", y=[result.chance], key=list(keys)),
     ]
     if result.size:
-        keys["This panel"] = Look(f.INK, "ring")
+        keys["This panel"] = Look(f.RED, "diamond")
         marks.append(
-            layer("point", x=[result.size - 1], y=[result.score], size=16, key=["This panel"])
+            layer("point", x=[result.size - 1], y=[result.score], size=11, key=["This panel"])
         )
     return Figure(
         "Score by panel size",
         "On held-out samples, with the members chosen in each training part."
         + ("" if result.size else " No panel was chosen."),
         "Where the curve levels off, more features buy little. The band is the 95% interval. The "
-        "ring can lie off the curve, as each training part also chose its own size.",
+        "diamond can lie off the curve, as each training part also chose its own size.",
         marks,
         patterns.steps(curve["size"], "Features in the panel"),
         patterns.score_axis(curve[["score", "low"]], result.score, numeric=bool(result.outcome)),

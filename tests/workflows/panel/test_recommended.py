@@ -118,8 +118,8 @@ def test_it_is_saved_and_drawn(result, data, tmp_path):
     again = mr.load_result(tmp_path / "panel.zip")
     assert repr(again) == repr(result)
     pd.testing.assert_frame_equal(mr.predict(again, data.x), mr.predict(result, data.x))
-    ring = figures_of(result)["recommended_sizes"].layers[-1].data
-    assert (ring["x"].item() + 1, ring["y"].item()) == (result.size, result.score)
+    mark = figures_of(result)["recommended_sizes"].layers[-1].data
+    assert (mark["x"].item() + 1, mark["y"].item()) == (result.size, result.score)
 
 
 @pytest.mark.parametrize(
