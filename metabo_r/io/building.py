@@ -10,6 +10,7 @@ import pandas as pd
 from metabo_r.core.errors import InputError, check_choice, check_number, counted, listing
 from metabo_r.core.text import NO_LABEL, find_name, texts
 from metabo_r.data.dataset import Dataset
+from metabo_r.data.magnitudes import check_magnitudes
 from metabo_r.io.account import FEATURE, METADATA, QC, SAMPLE, SKIPPED, reassigned
 from metabo_r.io.annotations import standard_name
 from metabo_r.io.classes import (
@@ -100,7 +101,7 @@ def build_dataset(
         covariates=texts(covariates.columns) if isinstance(covariates, pd.DataFrame) else adjusted,
     )
     samples, choices = matrix.samples[keep], {"subject": subject, "batch": batch, "order": order}
-    return Dataset(
+    data = Dataset(
         x=matrix.x[keep],
         y=None if given is None else y[keep],
         classes=chosen,
@@ -120,6 +121,8 @@ def build_dataset(
         reading=matrix.reading,
         notes=tuple(dict.fromkeys([*matrix.notes, *notes, *design.notes])),
     )
+    check_magnitudes(data)
+    return data
 
 
 def _part(column: pd.Series | None, ids: pd.Index) -> pd.Series | None:

@@ -17,7 +17,7 @@ File = Path | zipfile.Path
 
 MOST_BYTES = 32 * 10**9
 MOST_CELLS = 2 * 10**9
-MOST_SHEET_CELLS = 2 * 10**8
+MOST_SHEET_CELLS = 10**8  # calamine's own limit
 MOST_EXPANSION = 200  # times a zip's own size, once past the next limit
 _HARMLESS_BYTES = 10**8
 # Western text has a special letter here and there. UTF-8 and other scripts have runs of them.

@@ -28,9 +28,10 @@ from metabo_r.io.files import (
     read_bytes,
     reading,
 )
-from metabo_r.io.table import TOP, Grid, as_slice
+from metabo_r.io.table import TOP, Grid
 
 _SEPARATORS = "\t;,|"
+_MOST_PADDING, _HARMLESS_CELLS = 50, 10**7  # times the cells that a file holds, once past so many
 csv.field_size_limit(max(csv.field_size_limit(), 10**8))  # a cell can hold a whole spectrum
 
 
@@ -104,20 +105,32 @@ def make_grid(records: Iterable[tuple[int, list[str]]], name: str, separator: st
             check_cells(len(rows), width, name)
     if not rows:
         raise InputError(f"{name} is empty.")
-    lengths = np.array([len(row) for row in rows])
-    grid, used = np.zeros((len(rows), width), dtype=TEXT), np.zeros(width, dtype=bool)
+    used = np.zeros(width, dtype=bool)
+    for row in rows:
+        used[: len(row)] |= row != ""
+    lengths = np.cumsum(used)[[len(row) - 1 for row in rows]]
+    _check_padding(lengths, lines, name)
+    grid, all_used = np.zeros((len(rows), lengths.max()), dtype=TEXT), used.all()
     while rows:  # each row is freed as it is copied
         row = rows.pop()
-        grid[len(rows), : len(row)] = row
-        used[: len(row)] |= row != ""
+        grid[len(rows), : lengths[len(rows)]] = row if all_used else row[used[: len(row)]]
     return Grid(
         name=name,
-        cells=grid[:, as_slice(np.flatnonzero(used))],
+        cells=grid,
         lines=np.array(lines),
-        lengths=np.cumsum(used)[lengths - 1],
+        lengths=lengths,
         columns=np.flatnonzero(used) + 1,
         separator=separator,
     )
+
+
+def _check_padding(lengths: np.ndarray, lines: list[int], name: str) -> None:
+    """Every row takes the memory of the widest."""
+    if len(lengths) * lengths.max() > max(_HARMLESS_CELLS, _MOST_PADDING * lengths.sum()):
+        raise InputError(
+            f"In {name}, row {lines[lengths.argmax()]} has {lengths.max():,} cells but most rows "
+            f"have {int(np.median(lengths)):,}. Correct or remove that row."
+        )
 
 
 def split_lines(text: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from metabo_r.io.roles.body import Body
 from metabo_r.io.roles.selection import select, written
 
 
+@np.errstate(over="ignore", invalid="ignore")  # values that overflow are refused afterwards
 def assign_roles(
     body: Body,
     hints: Hints,
