@@ -4,6 +4,7 @@ import inspect
 import io
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -134,6 +135,7 @@ def analyze(
     plan = plan.overridden(file, _arguments(given, "read_dataset"), options)
     check_folder(out)
     data = plan.data(file)
+    check_folder(out, data)
     print(data, end="\n\n", flush=True)
     _finish(plan.run(data, **running), out, data, plan.reading)
 
@@ -244,10 +246,13 @@ def _sources(given: list[str] | None, listed: Path | None) -> list[str]:
 
 
 def _finish(result: Any, out: Path, data: Any, reading: dict[str, Any]) -> None:
+    from metabo_r.core.rescue import rescuing
     from metabo_r.report.folder import write_folder
 
-    print(result, flush=True)
-    report = write_folder(result, out, data, reading)
+    with rescuing(result):
+        with suppress(OSError):  # a closed pipe or a full log must not cost the files
+            print(result, flush=True)
+        report = write_folder(result, out, data, reading)
     print(f"\nOpen {report}. The tables and figures are beside it.")
 
 

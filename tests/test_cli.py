@@ -1,6 +1,7 @@
 import inspect
 import json
 import re
+import resource
 import shlex
 import subprocess
 import sys
@@ -19,11 +20,12 @@ RUN = {"jobs": 1, "progress": False}
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, tmp_path_factory, monkeypatch, capsys):
     """Runs a command line in a folder that holds study.csv; gives its status and output."""
     data = metabo_r.simulate_dataset(subjects=10, features=20, signals=2, effect=3, seed=1)
     data.x.assign(Group=data.y).to_csv(tmp_path / "study.csv", index_label="sample")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user")))
 
     def command(line):
         monkeypatch.setattr(sys, "argv", ["metabo-r", *shlex.split(line)])
@@ -200,3 +202,27 @@ def test_the_examples_in_the_manual_run(run):
     for line in shell.splitlines():
         assert run(line.removeprefix("metabo-r "))[0] == 0
     assert contents("first/tables") == contents("again/tables")
+
+
+@pytest.mark.parametrize("line", ["analyze study.csv", "collection study.csv", "demo"])
+def test_a_full_disk_is_found_before_the_work(run, line):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, limits[1]))
+    try:
+        status, out, err = run(f"{line} --out a")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (status, out) == (2, "")
+    assert err.startswith("Cannot write to 'a'")
+    assert [path.name for path in Path().iterdir()] == ["study.csv"]
+
+
+def test_a_result_that_cannot_be_written_is_kept(run, monkeypatch):
+    def on_a_full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("metabo_r.report.folder.replacing", on_a_full_disk)
+    status, out, err = run(f"analyze study.csv {QUICK} --out a")
+    assert status == 2
+    assert "No space left" in err
+    assert str(metabo_r.load_result(re.search("kept in '(.*?)'", err)[1])) in out

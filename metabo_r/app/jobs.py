@@ -18,7 +18,8 @@ from filelock import FileLock, Timeout
 
 import metabo_r
 from metabo_r.core.errors import InputError
-from metabo_r.core.files import write_whole
+from metabo_r.core.files import patiently, write_whole
+from metabo_r.core.rescue import rescuing
 from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
 
@@ -173,7 +174,8 @@ class Jobs:
                 data, **job.options, jobs=self._threads, progress=running.report
             )
             running.report("Saving the result", 0, 0)
-            metabo_r.save_result(result, self.path(job, _RESULT))
+            with rescuing(result):
+                metabo_r.save_result(result, self.path(job, _RESULT))
             job = replace(job, state="finished")
         except _Stopped:
             job = replace(job, state=running.stop_as or "interrupted")
@@ -194,7 +196,7 @@ class Jobs:
 
     def _read(self, job_id: str) -> Job:
         try:
-            record = json.loads((self.folder / job_id / _RECORD).read_bytes())
+            record = json.loads(patiently((self.folder / job_id / _RECORD).read_bytes))
             return Job(**record | {"id": job_id})
         except FileNotFoundError:
             raise InputError("There is no job with this id. It may have been deleted.") from None

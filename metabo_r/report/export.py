@@ -1,7 +1,6 @@
 """`write_report`: the report alone, or the export with every table and figure."""
 
 import io
-import tempfile
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from metabo_r.core.files import PathLike, output_path, write_whole
 from metabo_r.core.results import Result
-from metabo_r.core.saving import save_result
+from metabo_r.core.saving import saved_bytes
 from metabo_r.data.dataset import Dataset
 from metabo_r.report.figures import render
 from metabo_r.report.page import report_page
@@ -69,10 +68,9 @@ def export_files(
         REPORT: report_page(result, charts, data).encode(),
         SETTINGS: settings_text(result, data, reading, holder).encode(),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        for name, value in ({holder: data} | {SAVED: result}).items():
-            if value is not None:
-                files[name] = save_result(value, Path(folder, name)).read_bytes()
+    for name, value in ({holder: data} | {SAVED: result}).items():
+        if value is not None:
+            files[name] = saved_bytes(value)
     files |= {f"tables/{name}.csv": csv_bytes(table) for name, table in tables_of(result).items()}
     for own in charts.values():
         files |= {f"figures/{name}.svg": render(figure, ".svg") for name, figure in own.items()}

@@ -1,12 +1,12 @@
 """The command line's output folder, in which only files of an earlier run are ever replaced."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 from metabo_r.core.errors import InputError, listing
+from metabo_r.core.files import check_room, replacing
 from metabo_r.core.plain import field_types
 from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
@@ -15,16 +15,20 @@ from metabo_r.report.parts import TASK, all_sections
 from metabo_r.workflows.analysis.workflow import Analysis
 
 _SUBFOLDERS = {"tables": "csv", "figures": "svg"}
+_LEAST_BYTES, _BYTES_A_FEATURE, _BYTES_A_VALUE = 3 * 10**6, 1000, 12
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, data: Dataset | None = None) -> None:
     """Refuse, before the work, a folder that cannot take the output. Nothing is left behind."""
+    size = _LEAST_BYTES
+    if data is not None:
+        size += _BYTES_A_FEATURE * data.x.shape[1] + _BYTES_A_VALUE * data.x.size
     try:
         for target in (folder, *(folder / name for name in _SUBFOLDERS)):
             nearest = next(p for p in (target, *target.absolute().parents) if os.path.lexists(p))
             if not nearest.is_dir():
                 raise InputError(f"{str(nearest)!r} is not a folder. Choose another --out.")
-            tempfile.TemporaryFile(dir=nearest).close()
+            check_room(nearest, size if target == folder else 1)
         in_the_way = sorted(set(_like_ours(folder)) - _written_before(folder))
     except OSError as error:
         raise _unwritable(folder, error) from error
@@ -41,16 +45,13 @@ def write_folder(
     """Write the export, and return the report's path. Old files go only once all new ones exist."""
     files = export_files(result, data, reading)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        targets = {folder / name: content for name, content in files.items()}
+        for parent in {target.parent for target in targets}:
+            parent.mkdir(parents=True, exist_ok=True)
         stale = _written_before(folder) - files.keys()
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as staging:
-            for number, content in enumerate(files.values()):
-                Path(staging, str(number)).write_bytes(content)
+        with replacing(targets):
             for name in stale:
                 (folder / name).unlink()
-            for number, name in enumerate(files):
-                (folder / name).parent.mkdir(exist_ok=True)
-                Path(staging, str(number)).replace(folder / name)
     except OSError as error:
         raise _unwritable(folder, error) from error
     return folder / REPORT
