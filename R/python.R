@@ -11,29 +11,31 @@ read_requirements <- function(root) {
   )
 }
 
-bundle_core <- function(root, package_dir) {
+core_files <- function(root) {
   files <- file.path("metabo_r", list.files(file.path(root, "metabo_r"), recursive = TRUE))
-  files <- files[!grepl("__pycache__", files, fixed = TRUE)]
-  targets <- file.path(package_dir, "python", files)
-  for (folder in unique(dirname(targets))) {
-    dir.create(folder, recursive = TRUE, showWarnings = FALSE)
-  }
-  stopifnot(length(files) > 0, file.copy(file.path(root, files), targets, overwrite = TRUE))
+  files[!grepl("__pycache__", files, fixed = TRUE)]
 }
 
-# These two run at install time, in the source root, and need no symlink or configure script.
+# These run at install time, in the source root, and need no symlink or configure script.
 requirements <- read_requirements(".")
+core_name <- substr(rlang::hash(unname(tools::md5sum(core_files(".")))), 1, 12)
 if (basename(Sys.getenv("R_PACKAGE_DIR")) == "metabor") {
-  bundle_core(".", Sys.getenv("R_PACKAGE_DIR"))
+  stopifnot(
+    length(core_files(".")) > 0,
+    mirror_files(".", file.path(Sys.getenv("R_PACKAGE_DIR"), "python"))
+  )
 }
 
 .onLoad <- function(libname, pkgname) {
   reticulate::py_require(requirements$packages, python_version = requirements$python)
+  if (!tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")) {
+    Sys.setenv(LOKY_MAX_CPU_COUNT = 2, OMP_NUM_THREADS = 2, OPENBLAS_NUM_THREADS = 2)
+  }
 }
 
 core_folder <- function() {
   checkout <- Sys.getenv("METABO_R_CORE")
-  if (nzchar(checkout)) checkout else system.file("python", package = "metabor")
+  if (nzchar(checkout)) checkout else copied_core(system.file("python", package = "metabor"))
 }
 
 # The module metabo_r.r_bridge. The first call starts Python.
@@ -55,9 +57,9 @@ start_core <- function() {
     stop(config$python, " lacks libraries. Run: ", config$python, " -m pip install ", lacking)
   }
   folder <- core_folder()
-  if (file.access(file.path(folder, "metabo_r"), 2) != 0) {
-    reticulate::import("os", convert = FALSE)$environ$setdefault("NUMBA_CACHE_DIR", kernel_cache())
-  }
+  prune_cache()
+  variables <- reticulate::import("os", convert = FALSE)$environ
+  variables$setdefault("METABO_R_CACHE", cache_folder("studies"))
   core <- reticulate::import_from_path("metabo_r", folder)
   version <- getNamespaceVersion("metabor")[[1]]
   if (core$`__version__` != version) {
@@ -71,13 +73,6 @@ start_core <- function() {
 #' @importFrom MASS sammon
 compile_r <- function(source) {
   eval(str2lang(source), baseenv())
-}
-
-# Where compiled kernels go when they cannot lie beside the core.
-kernel_cache <- function() {
-  folder <- file.path(tools::R_user_dir("metabor", "cache"), getNamespaceVersion("metabor"))
-  dir.create(folder, recursive = TRUE, showWarnings = FALSE)
-  if (file.access(folder, 2) == 0) folder else tempdir()
 }
 
 python_libraries <- function() {
@@ -123,9 +118,9 @@ abort_set_up <- function(error, call) {
 #' downloads one with the libraries that metabor needs (see [reticulate::py_require()]). The Python
 #' package `metabo_r` itself is part of metabor.
 #'
-#' Kernels compile on first use, and are kept beside the package or, if that folder is read-only,
-#' in [tools::R_user_dir()]. Developers can set `METABO_R_CORE` to a checkout to run its Python code
-#' in place of the bundled copy.
+#' The core runs from a copy in [tools::R_user_dir()], where its kernels compile on first use. A
+#' copy that is unused for 30 days is removed, as is a downloaded study after a year. Developers can
+#' set `METABO_R_CORE` to a checkout to run its Python code in place of the bundled one.
 #' @returns Invisibly, a list: `ok`; the `problem`, if any; the paths of `python` and of the `core`;
 #'   and `libraries`, a tibble of each `library`, what is `required` and `installed`, and whether
 #'   that is `ok`.

@@ -23,7 +23,7 @@ data <- read_dataset("study.csv", target = "group")
 b <- benchmark_models(data, trials = 3, permutations = 99, seed = 1)
 f <- forest_significance(data, trees = 200, permutations = 99, seed = 1)
 write_report(f, "report.html")
-stopifnot(startsWith(reticulate::import("metabo_r")$`__file__`, Sys.getenv("R_LIBS")))
+stopifnot(startsWith(reticulate::import("metabo_r")$`__file__`, Sys.getenv("R_USER_CACHE_DIR")))
 cat(sprintf("%.4f | %.4f", b$multivariate_score, f$margin))'
 
 wheel() {
@@ -48,7 +48,7 @@ r_tarball() {
   chmod -R a-w from_tarball
   METABO_R_CORE='' RETICULATE_PYTHON=$work/from_git/bin/python R_LIBS=$work/from_tarball \
     R_USER_CACHE_DIR=$work/cache Rscript -e "$r_job"
-  echo "Kernels in the user's cache: $(find cache -name '*.nbi' | wc -l)" >&2
+  echo "Kernels in the user's cache: $(find cache -name '*.kernel' | wc -l)" >&2
 }
 
 # No Python is configured, so reticulate provisions one.

@@ -21,9 +21,9 @@ configured, for example with the environment variable \code{RETICULATE_PYTHON}. 
 downloads one with the libraries that metabor needs (see \code{\link[reticulate:py_require]{reticulate::py_require()}}). The Python
 package \code{metabo_r} itself is part of metabor.
 
-Kernels compile on first use, and are kept beside the package or, if that folder is read-only,
-in \code{\link[tools:R_user_dir]{tools::R_user_dir()}}. Developers can set \code{METABO_R_CORE} to a checkout to run its Python code
-in place of the bundled copy.
+The core runs from a copy in \code{\link[tools:R_user_dir]{tools::R_user_dir()}}, where its kernels compile on first use. A
+copy that is unused for 30 days is removed, as is a downloaded study after a year. Developers can
+set \code{METABO_R_CORE} to a checkout to run its Python code in place of the bundled one.
 }
 
 \examples{

@@ -93,10 +93,3 @@ test_that("metabor_check() finds a working set-up", {
     c(TRUE, FALSE, FALSE)
   )
 })
-
-test_that("kernels have a cache even where the user's cannot be made", {
-  withr::local_envvar(R_USER_CACHE_DIR = withr::local_tempdir())
-  expect_match(kernel_cache(), Sys.getenv("R_USER_CACHE_DIR"), fixed = TRUE)
-  withr::local_envvar(R_USER_CACHE_DIR = withr::local_tempfile(lines = "not a folder"))
-  expect_equal(kernel_cache(), tempdir())
-})
