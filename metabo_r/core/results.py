@@ -104,4 +104,4 @@ def text_column(values: Any) -> pd.Series:
 
 def with_interval(value: float, interval: tuple[float, float] | None) -> str:
     """``0.81 (0.70 to 0.89)``."""
-    return f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
+    return f"{value:z.2f}" + (f" ({interval[0]:z.2f} to {interval[1]:z.2f})" if interval else "")

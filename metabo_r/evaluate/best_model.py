@@ -16,7 +16,7 @@ from metabo_r.prepare.study import Study
 
 BLEND = "blend"
 BLEND_STEP = (
-    "The model was a blend of ridge regression, two sparser linear models, radial ridge regression "
+    "The model that predicts was a blend of ridge regression, two sparser linear models, radial ridge regression "
     "and extra trees, stacked and calibrated within each training part. A tuned model took its "
     "place only where that was clearly better there. The 95% intervals allow for refitting."
 )

@@ -26,6 +26,7 @@ from metabo_r.evaluate.use import IntendedUse
 
 _RISK_THRESHOLDS = np.arange(1, 100) / 100
 _TINY = np.finfo(float).tiny
+_FLAT = 0.05  # log odds that vary less give every sample one risk, and so have no slope
 
 
 def against_the_rest(scores: np.ndarray, label: int) -> np.ndarray:
@@ -139,7 +140,10 @@ class ClassMetrics:
         odds, actual = odds.ravel()[counts > 0], self._pooled(actual)[counts > 0]
         counts, slope = counts[counts > 0], UNKNOWN
         # Where the classes do not overlap, every steeper slope fits better.
-        if odds[actual].min() < odds[~actual].max() and odds[~actual].min() < odds[actual].max():
+        overlap = (
+            odds[actual].min() < odds[~actual].max() and odds[~actual].min() < odds[actual].max()
+        )
+        if overlap and odds.std() > _FLAT:
             targets = np.eye(2)[actual.astype(int)]
             value, _, error = logistic_line(class_scores(odds), targets, counts)
             slope = normal_estimate(value, error)

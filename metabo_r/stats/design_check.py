@@ -206,9 +206,9 @@ def _namesake_warnings(study: Study, duplicates: pd.DataFrame) -> list[str]:
         return []
     alike = sorted(study.samples[subject == np.bincount(subject).argmax()])
     return [
-        f"Samples with a similar id are alike, such as {listing(alike, 3)}. If those are repeated "
-        "measurements, give subject= or subject_pattern=, so that analyses need not guess which "
-        "belong together."
+        f"Samples with a similar id are alike, such as {listing(alike, 3)}. They are kept together "
+        "as repeated measurements. To say for sure which belong together, give subject= or "
+        "subject_pattern=."
     ]
 
 

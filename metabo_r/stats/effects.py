@@ -115,9 +115,8 @@ def feature_effects(study: Study) -> pd.DataFrame:
     The effect size is the standardised difference of the prepared values, positive class minus
     control; with more classes, highest minus lowest. The fold change is that of geometric means,
     and is missing where the scale of the values is not known. For a numeric outcome the effect size
-    is the correlation, and there is no fold change.
-    A feature that preparation drops
-    has no figures, and the reason in ``dropped``.
+    is the correlation, and there is no fold change. A feature that preparation drops has no
+    figures, and the reason in ``dropped``.
     """
     design, fitted = study.design, study.blind_preparation
     scaled = fitted.scaled(study.x)
@@ -125,7 +124,7 @@ def feature_effects(study: Study) -> pd.DataFrame:
         effect, change = _correlations(scaled, design), np.full(scaled.shape[1], np.nan)
     else:
         effect, change = _class_effects(study, scaled)
-    p_values = rank_test(scaled, design)
+    p_values = _with_patchy_features(rank_test(scaled, design), scaled, study)
     plain = rank_test(scaled, design.unadjusted()) if design.uneven_terms else None
     return feature_table(
         study,
@@ -135,6 +134,23 @@ def feature_effects(study: Study) -> pd.DataFrame:
         q_value=fdrcorrection(p_values)[1],
         **({} if plain is None else {"unadjusted_p_value": plain}),
     )
+
+
+def _with_patchy_features(p_values: np.ndarray, scaled: np.ndarray, study: Study) -> np.ndarray:
+    """Gaps in every class are hardly low values, so there the measured ones are tested too."""
+    gaps, y = np.isnan(study.x)[:, study.blind_preparation.kept], study.design.in_classes().y
+    patchy = group_means(gaps * 1.0, y).min(axis=0) > study.preparation.max_missing
+    if not patchy.any():
+        return p_values
+    measured = rank_test(with_neutral_gaps(scaled[:, patchy], gaps[:, patchy]), study.design)
+    p_values = p_values.copy()
+    p_values[patchy] = np.minimum(2 * np.minimum(p_values[patchy], measured), 1)
+    return p_values
+
+
+def with_neutral_gaps(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """With each column's gaps at the median of the rest."""
+    return np.where(gaps, np.ma.median(np.ma.array(values, mask=gaps), axis=0).data, values)
 
 
 def feature_table(study: Study, **figures: np.ndarray) -> pd.DataFrame:

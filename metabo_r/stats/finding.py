@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from metabo_r.core.errors import in_words
-from metabo_r.core.results import Result
+from metabo_r.core.results import SIGNIFICANCE, Result
 from metabo_r.core.runtime import Run
 from metabo_r.prepare.study import Review, Study
 from metabo_r.stats.signal_test import SignalTest, no_ratios, signal_test
@@ -53,8 +53,11 @@ class Finding(Result):
         if self.unadjusted_p_value is None:
             return []
         factors = in_words(self.adjusted_for)
+        cause = f"so that {factors} could be the cause"
+        if self.unadjusted_p_value > SIGNIFICANCE:
+            cause = f"with no regard to {factors}"
         return [
-            f"Unadjusted, so that {factors} could be the cause: p = "
+            f"Unadjusted, {cause}: p = "
             f"{self.unadjusted_p_value:.2g}, and a score of {self.unadjusted_score:.2f}."
         ]
 

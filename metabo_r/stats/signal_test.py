@@ -17,6 +17,7 @@ from metabo_r.evaluate.scoring import effective_subjects
 from metabo_r.models.blend.partners import correlated_pairs
 from metabo_r.models.breiman import ForestGrower, Forests, as_precise
 from metabo_r.prepare.study import Study
+from metabo_r.stats.effects import with_neutral_gaps
 
 USUAL_PERMUTATIONS = 499
 
@@ -91,11 +92,8 @@ class _LinearProbes:
         prepared = study.blind_preparation
         scaled, gaps = prepared.scaled(study.x), np.isnan(study.x)[:, prepared.kept]
         patchy = gaps.mean(axis=0) >= _PATCHY
-        measured = np.ma.array(scaled[:, patchy], mask=gaps[:, patchy])
         values = self._per_subject(scaled)
-        neutral = self._per_subject(
-            np.where(gaps[:, patchy], np.ma.median(measured, axis=0).data, measured.data)
-        )
+        neutral = self._per_subject(with_neutral_gaps(scaled[:, patchy], gaps[:, patchy]))
         self.singles = self._normal_scores(np.hstack([values, neutral]))
         self.pairs = correlated_pairs(self.singles[:, : values.shape[1]] * np.sqrt(len(values)))
         self.contrasts = self._normal_scores(values[:, self.pairs] @ [1.0, -1.0])

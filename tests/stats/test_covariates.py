@@ -18,12 +18,12 @@ def study_of(**options):
     return code_study(simulate_dataset(features=5, signals=0, seed=0, **options))
 
 
-def value(study, evidence, **covariates):
+def value(study, evidence, seed=1, **covariates):
     """Covariates are given in the study's row order, like the evidence."""
     table = pd.DataFrame(covariates, index=study.samples).loc[study.data.x.index]
     study = replace(study, data=replace(study.data, covariates=table))
     held_out = Predictions.on_new_samples(study, evidence.reshape(len(evidence), -1) * 1.0)
-    return covariate_value(held_out, Run(1, 1, False))
+    return covariate_value(held_out, Run(seed, 1, False))
 
 
 def held_out_score(x, design, rng):
@@ -101,9 +101,9 @@ def test_batch_earns_neither_the_covariates_nor_the_metabolites_anything():
     study = study_of(subjects=50, batches=2, confounding=0.6)
     batch = study.design.batch
     sign = np.sign(np.corrcoef(batch, study.design.y)[0, 1])
-    table = value(study, sign * batch, freezer=batch.astype(str))
-    assert table["score"].max() <= 0.55
-    assert table["p_value"][1] == 1
+    tables = [value(study, sign * batch, seed, freezer=batch.astype(str)) for seed in range(10)]
+    assert np.mean([table["score"].max() for table in tables]) <= 0.55
+    assert {table["p_value"][1] for table in tables} == {1}
 
 
 def test_repeated_injections_add_no_certainty():

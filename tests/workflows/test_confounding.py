@@ -57,8 +57,10 @@ def test_the_design_earns_nothing_and_the_unadjusted_figures_come_second(name, f
 
 def test_scores_on_confounded_noise_average_to_chance():
     found = [
-        mr.select_panel(STUDIES["older"](s), repeats=6, rounds=1, permutations=19, **QUIET)
-        for s in range(12)
+        mr.select_panel(
+            STUDIES["older"](s), repeats=6, rounds=1, splits=4, permutations=19, **QUIET
+        )
+        for s in range(36)
     ]
     assert np.mean([panel.score for panel in found]) < 0.54
     assert np.mean([panel.unadjusted_score for panel in found]) > 0.58

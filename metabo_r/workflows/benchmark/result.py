@@ -132,13 +132,15 @@ class BenchmarkResult(Finding, Performance):
         lean = "several features" if self.gain > 0 else "one feature"
         measure = "R²" if self.outcome else "AUC"
         most = max(self.gain_interval[1], 0)
+        firm = self.verdict in ("multivariate", "univariate")
+        start = "A" if firm else f"The evidence leans towards {lean}: a"
         return [
-            f"The evidence leans towards {lean}: a model changes the {measure} by "
+            f"{start} model changes the {measure} by "
             f"{self.gain:+.2f}, and could add at most {most:.2f}."
         ]
 
     def findings(self) -> list[str]:
-        test = "" if self.p_value is None else f" (permutation p = {self.p_value:.2g})"
+        test = "" if self.p_value is None else f" (for any signal, p = {self.p_value:.2g})"
         single = with_interval(self.univariate_score, self.univariate_interval)
         model = with_interval(self.multivariate_score, self.multivariate_interval)
         words = self.verdict_in_words()

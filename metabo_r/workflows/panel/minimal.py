@@ -135,7 +135,7 @@ def minimal_panel(
             tuning_step(learners, trials),
             BLEND_STEP,
             f"Linear {'regressions' if study.design.outcome.numeric else 'discriminants'} of 1 to "
-            f"{counted(largest, 'feature')} were selected within each training part of a "
+            f"{counted(largest, 'feature')} were selected within each training part of "
             f"{len(folds)}-fold cross-validation, to find the smallest within {tolerance:g} of the "
             f"{study.design.outcome.metric} of the best model with all features.",
             *required.steps(),

@@ -116,9 +116,14 @@ def test_nested_stumps_equal_scikit_learns_on_each_folds_own_preparation(prepara
         impurity, called = found.impurity, found.called(fitted.filled(study.x[test]))
         for j, one in enumerate(fitted.filled(study.x).T):
             stump = DecisionTreeClassifier(max_depth=1).fit(one[train, None], y[train], weights)
-            tree = stump.tree_
+            # By ranks, since scikit-learn takes values within 1e-7 as tied.
+            ranks = np.unique(one[train], return_inverse=True)[1][:, None]
+            exact = DecisionTreeClassifier(max_depth=1).fit(ranks, y[train], weights).tree_
             assert impurity[j] == pytest.approx(
-                tree.impurity[1:] @ tree.weighted_n_node_samples[1:]
+                exact.impurity[1:] @ exact.weighted_n_node_samples[1:]
             )
+            if not np.isclose(exact.impurity, (tree := stump.tree_).impurity).all():
+                assert preparation == {"normalize": "pqn"}
+                continue
             clear = np.abs(one[test] - tree.threshold[0]) > 1e-6
             assert (called[:, j] == stump.predict(one[test, None]))[clear].all()

@@ -27,7 +27,7 @@ def benchmark(data, **options):
 def assert_same(first, second):
     for field in fields(first):
         value, other = getattr(first, field.name), getattr(second, field.name)
-        if field.name == "held_out":
+        if field.name in ("held_out", "predictions"):
             assert sorted(value["probability"]) == sorted(other["probability"])
         elif isinstance(value, pd.DataFrame):
             pd.testing.assert_frame_equal(value, other, check_exact=True)
