@@ -16,9 +16,10 @@ from metabo_r.prepare.study import Study
 
 BLEND = "blend"
 BLEND_STEP = (
-    "The model that predicts was a blend of ridge regression, two sparser linear models, radial ridge regression "
-    "and extra trees, stacked and calibrated within each training part. A tuned model took its "
-    "place only where that was clearly better there. The 95% intervals allow for refitting."
+    "The model that predicts was a blend of ridge regression, two sparser linear models, radial "
+    "ridge regression and extra trees, stacked and calibrated within each training part. A tuned "
+    "model took its place only where that was clearly better there. The 95% intervals allow for "
+    "refitting."
 )
 _CLEARLY = 1.5  # over the root of the subjects: three standard errors; an R² varies twice as much
 

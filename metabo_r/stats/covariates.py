@@ -123,7 +123,7 @@ class _Regression:
         # Held-out scores on noise lean towards the wrong class. Flipping them would be a leak.
         if np.trace(together[known:]) > 0:
             slopes[1] = together
-        return cls(slopes)
+        return cls(slopes.round(9))  # or rounding would make the calls where nothing else does
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         return x @ self.slopes

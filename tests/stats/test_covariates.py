@@ -102,7 +102,7 @@ def test_batch_earns_neither_the_covariates_nor_the_metabolites_anything():
     batch = study.design.batch
     sign = np.sign(np.corrcoef(batch, study.design.y)[0, 1])
     tables = [value(study, sign * batch, seed, freezer=batch.astype(str)) for seed in range(10)]
-    assert np.mean([table["score"].max() for table in tables]) <= 0.55
+    assert [table["score"].max() for table in tables] == pytest.approx([0.5] * 10)
     assert {table["p_value"][1] for table in tables} == {1}
 
 

@@ -115,7 +115,8 @@ def test_stored_predictors_repeat_the_fitted_models(protocol):
 
 
 def test_neither_jobs_nor_row_order_nor_ids_matter():
-    data = replace(mr.simulate_dataset(subjects=12, features=30, seed=6), order=None)
+    data = mr.simulate_dataset(subjects=12, features=30, seed=6)
+    data = mr.as_dataset(data.x, data.y.to_numpy())
     order = np.random.default_rng(0).permutation(len(data.x))
     shuffled = mr.as_dataset(data.x.iloc[order].reset_index(drop=True), data.y.to_numpy()[order])
     first = mr.benchmark_models(data, **EVERY_MODEL, jobs=1)
