@@ -71,7 +71,7 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
         sections.append(_Section("reading", "How the data was read", said, [], {}, aside))
     return _template().render(
         **lead,
-        title=section_of(result).title or result.comparison(),
+        title=section_of(result).title or _title(result),
         about=about,
         published=result.settings.get("protocol") == "published",
         sections=[
@@ -82,6 +82,10 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
         settings=_flat(result.settings | {"seed": result.seed}),
         vega=_vega(),
     )
+
+
+def _title(result: Result) -> str:
+    return f"Metabolites and {result.outcome}" if result.outcome else result.comparison()
 
 
 def _answer(result: Analysis) -> dict[str, Any]:

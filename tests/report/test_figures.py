@@ -106,10 +106,23 @@ def test_the_forests_figure_plots_what_decides(signal):
 def test_a_numeric_outcome_is_drawn_in_its_own_terms(numeric):
     drawn = figures_of(numeric)
     points = rows(drawn["forest_predictions"], "sample").set_index("sample")
-    assert list(points["x"]) == pytest.approx(list(numeric.data.y[points.index]))
+    assert list(points["y"]) == pytest.approx(list(numeric.data.y[points.index]))
     for name, figure in drawn.items():
         words = " ".join([*svg_text(figure), figure.caption]).lower()
         assert not any(word in words for word in ("accuracy", "margin", "vote")), name
+
+
+def test_the_line_of_chance_stays_on_the_axis_with_many_classes(awkward):
+    part = awkward.recommended
+    curve = part.curve.assign(score=0.9, low=0.8)
+    figure = figures_of(replace(part, curve=curve, score=0.9))["recommended_sizes"]
+    assert figure.y.limits[0] < part.chance < 0.4
+
+
+def test_equal_scores_of_a_pair_do_not_hide_each_other(awkward):
+    pairs = awkward.pairs.assign(univariate_score=1.0, multivariate_score=1.0)
+    dots = rows(figures_of(replace(awkward, pairs=pairs))["analysis_pairs"], "task")
+    assert not dots.duplicated(["x", "y"]).any()
 
 
 def test_features_with_no_values_are_neither_drawn_nor_counted(signal):

@@ -38,18 +38,18 @@ def observed_and_predicted(samples: pd.DataFrame, outcome: str | None, how: str)
     limits, (name,) = (low - (high - low) / 20, high + (high - low) / 20), short([outcome])
     shown = samples.iloc[:: -(-len(samples) // _MOST_SAMPLES)]
     cut = f" {len(shown):,} of {len(samples):,} are shown." * (len(shown) < len(samples))
-    at = {"x": shown["observed"], "y": shown["prediction"]}
+    at = {"x": shown["prediction"], "y": shown["observed"]}
     return Figure(
-        "Predicted against observed",
+        "Observed against predicted",
         how + cut,
         "Each point is a sample. Perfect predictions would lie on the diagonal; a weak model keeps "
-        "them all near the mean.",
+        "its predictions near the mean.",
         [
             layer("segment", f.GUIDE, x=low, y=low, x2=high, y2=high, size=1),
             layer("point", size=6, opacity=0.7, tips=shown, **at),
         ],
-        Axis(f"Observed {name}", limits),
         Axis(f"Predicted {name}", limits),
+        Axis(f"Observed {name}", limits),
         width=300,
         height=300,
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from metabo_r.evaluate.metrics import metrics_in_words
 from metabo_r.report.drawing import figure as f
 from metabo_r.report.drawing.figure import GUIDE, Axis, Figure, Layer, Look, Shade, layer, looks
-from metabo_r.report.drawing.patterns import SHARE
+from metabo_r.report.drawing.patterns import SHARE, observed_and_predicted
 
 #: For a `Section`: the titles of the tables, and those that a paper prints.
 TABLES = {
@@ -82,7 +82,7 @@ def _band(curve: pd.DataFrame) -> Layer:
 
 def _operating_points(result: Any) -> dict[str, Any]:
     value = result.metrics.set_index("metric")["value"]
-    rules = {"": "As predicted"}
+    rules = {"": "At the default threshold"}
     if "recall_at_threshold" in value:
         rules["_at_threshold"] = "At the threshold for specificity"
     points = pd.DataFrame(
@@ -101,16 +101,18 @@ def calibration(result: Any, how: str) -> Figure | None:
     value, fit = result.metrics.set_index("metric")["value"], "With classes weighted equally."
     if "brier" in value:
         shown = value[list(_FIT)].dropna()
-        said = ", ".join(f"{_FIT[name]} {figure:.2f}" for name, figure in shown.items())
+        said = ", ".join(f"{_FIT[name]} {figure:z.2f}" for name, figure in shown.items())
         fit = f"At the study's own prevalence: {said}."
+    two = result.positive is not None  # the bars of several classes would hide their curves
+    bars = [layer("segment", y=bins["low"], y2=bins["high"], opacity=0.4, **along)] if two else []
     return Figure(
         "Calibration",
         f"{fit} {how}",
         "On the diagonal, a predicted risk comes true as often as it says: the slope is then 1 and "
-        "the intercept 0. Bars are 95% intervals.",
+        "the intercept 0." + " Bars are 95% intervals." * two,
         [
             _DIAGONAL,
-            layer("segment", y=bins["low"], y2=bins["high"], opacity=0.4, **along),
+            *bars,
             layer("line", y=bins["observed"], **along),
             layer("point", y=bins["observed"], tips=bins, **along),
         ],
@@ -181,21 +183,9 @@ def agreement(result: Any, how: str) -> Figure | None:
         return None
     answers = result.predictions.dropna(subset="prediction")
     dots = answers.groupby("sample", as_index=False)[["observed", "prediction"]].mean()
-    both = dots[["observed", "prediction"]].to_numpy()
-    low, high = both.min() - 0.04 * np.ptp(both), both.max() + 0.04 * np.ptp(both)
     said = metrics_in_words(result.metrics)
-    return Figure(
-        "Observed against predicted",
-        f"R² {said['r_squared']}, root mean squared error {said['rmse']}. {how}",
-        "Each dot is a sample. On the diagonal, the prediction is right.",
-        [
-            layer("segment", GUIDE, x=low, y=low, x2=high, y2=high, size=1),
-            layer("point", x=dots["prediction"], y=dots["observed"], opacity=0.7, tips=dots),
-        ],
-        Axis(f"Predicted {result.outcome}", (low, high)),
-        Axis(f"Observed {result.outcome}", (low, high)),
-        **_SQUARE,
-    )
+    errors = f"R² {said['r_squared']}, root mean squared error {said['rmse']}."
+    return observed_and_predicted(dots, result.outcome, f"{errors} {how}")
 
 
 def _by_class(result: Any, table: pd.DataFrame) -> dict[str, Any]:

@@ -64,8 +64,9 @@ def _caution(result: Any, shown: int, of: int) -> str:
     cut = f" {shown:,} of {of:,} samples are shown." if shown < of else ""
     if result.settings.get("prespecified"):
         return f"The panel was fixed before these samples were seen.{cut}"
+    groups = "groups" if result.outcome else "classes"
     return (
-        "The features were chosen on these same samples, so the classes look further apart than "
+        f"The features were chosen on these same samples, so the {groups} look further apart than "
         f"they will on new ones.{cut}"
     )
 
@@ -89,9 +90,9 @@ def member_values(result: Any, values: pd.DataFrame) -> Figure:
         layers.append(_points(values, own, scattered - row, 5))
         layers.append(layer("segment", Look(f.INK), x=medians, y=lane - half, y2=lane + half))
     return Figure(
-        "The panel's features, by class",
+        f"The panel's features, by {result.outcome or 'class'}",
         "",
-        "Each point is a sample, and each stroke a class's median.",
+        "Each point is a sample, and each stroke a group's median.",
         layers,
         Axis("Standardised value"),
         f.rows(values.columns),

@@ -18,8 +18,8 @@ def _pairs(result: Analysis) -> Figure | None:
     keys = {"Best single feature": Look(f.RED, "diamond"), "Best model": Look(f.BLUE)}
     y, place = f.rows(pair_labels(pairs["positive"], pairs["control"])), -np.arange(len(pairs))
     dots = pd.concat(
-        pairs.assign(key=key, score=pairs[f"{kind}_score"], y=place - 0.15)
-        for key, kind in zip(keys, ("univariate", "multivariate"), strict=True)
+        pairs.assign(key=key, score=pairs[f"{kind}_score"], y=place - below)
+        for key, kind, below in zip(keys, ("univariate", "multivariate"), (0.02, 0.28), strict=True)
     )
     low, tips = min(0.5, dots["score"].min()) - 0.03, dots[["task", "score", "q_value"]]
     return Figure(
@@ -30,7 +30,7 @@ def _pairs(result: Analysis) -> Figure | None:
         [
             layer("segment", Look(f.PALE), y=place - 0.15, size=0.7),
             layer("segment", x=0.5, key="Chance"),
-            layer("point", x=dots["score"], y=dots["y"], key=dots["key"], size=11, tips=tips),
+            layer("point", x=dots["score"], y=dots["y"], key=dots["key"], size=9, tips=tips),
             layer("text", x=0.5, y=place + 0.25, label=pairs["verdict"], align="left"),
         ],
         Axis(SCORE, (low, 1.02)),

@@ -42,7 +42,7 @@ def _scores(result: BenchmarkResult) -> Figure:
     end = start + span + 0.5
     return Figure(
         "Models against single features",
-        f"{result.comparison()}. The top dots are the best of many and overstate"
+        f"For {result.comparison()}. The top dots are the best of many and overstate"
         + (", and so do the lines." if published else "; quote the lines."),
         "Each dot is one model (left, with its 95% interval where there is one) or one feature "
         "(right), scored on samples that it was not fitted to. A feature in or below the grey "
@@ -141,7 +141,7 @@ def _deletion(result: BenchmarkResult) -> Figure | None:
             layer("segment", y=result.chance, key="Chance"),
         ],
         patterns.steps(curve["removed"], "Top features removed"),
-        patterns.score_axis(curve[["score", "low"]], numeric=bool(result.outcome)),
+        patterns.score_axis(curve[["score", "low"]], result.chance, numeric=bool(result.outcome)),
         patterns.CHANCE,
     )
 

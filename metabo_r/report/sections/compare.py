@@ -82,7 +82,8 @@ def _estimates(result: ComparisonResult) -> Figure | None:
     return Figure(
         "Estimates of the leading features",
         f"With 95% intervals, strongest evidence first. {_adjusted(result)}",
-        "These features were picked for their evidence, so their estimates tend to be too large.",
+        "These features were picked for their evidence, so their estimates tend to be too large. "
+        "One whose interval spans zero can still be significant by where it was detected.",
         [
             layer("segment", f.GUIDE, x=0),
             layer("segment", x=top["low"], x2=top["high"], **at),

@@ -25,17 +25,18 @@ def _null(result: ForestResult, name: str) -> Figure | None:
     measure = "R²" if result.outcome else name
     value, null = getattr(result, name), result.null[name].dropna().to_numpy()
     p_value = result.p_value if name == "margin" else result.accuracy_p_value
+    labels = "values" if result.outcome else "labels"
     keys = {
-        "Shuffled labels": Look("#BDBDBD"),
+        f"Shuffled {labels}": Look("#BDBDBD"),
         "95th percentile of shuffles": Look(f.INK, dash="dashed"),
-        "Real labels": Look(f.RED),
+        f"Real {labels}": Look(f.RED),
     }
     counts, edges = np.histogram(null, _bin_edges(null, (np.ptp([*null, value]) or 1) / _BINS))
     marks = [result.null_quantiles.set_index("quantile")[name][0.95], value]
     bins = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "forests": counts})
     shuffled, *lines = keys
     return Figure(
-        f"The forest's {measure} against that on shuffled labels",
+        f"The forest's {measure} against that on shuffled {labels}",
         f"{len(null):,} shuffles. Each sample is judged only by trees that did not see it.",
         "The margin is the share of votes for a sample's true class minus the largest other share. "
         * (measure == "margin")
@@ -79,14 +80,16 @@ def _ion_bars(titles: tuple[str, str, str], table: pd.DataFrame, field: str, x: 
     return replace(figure, keys=dict(zip(names.values(), colours, strict=True)) | _NO_GROUP)
 
 
+def _doubt(result: ForestResult) -> str:
+    return patterns.NO_EVIDENCE * ((result.signal_p_value or result.p_value) > SIGNIFICANCE)
+
+
 def _importance(result: ForestResult) -> Figure:
     top = result.features.dropna(subset="importance").head(_TOP_SIGNALS)
     titles = (
         "The forest's top signals, by rank",
         "Colours and numbers mark groups of related signals, and stars significant ones. "
-        + (
-            patterns.NO_EVIDENCE if (result.signal_p_value or result.p_value) > SIGNIFICANCE else ""
-        ),
+        + _doubt(result),
         "Importance is how much the error rises when a signal is scrambled. A forest is easiest to "
         "interpret when its top signals fall into a few groups.",
     )
@@ -138,16 +141,17 @@ def _margin_curve(result: ForestResult) -> Figure | None:
         else "They are chosen in training folds and scored on the others."
     )
     heights = min(curve["margin"].min(), 0) - 0.05, max(curve["margin"].max(), 0.3) + 0.1
+    counts = [f"{count:,.0f}" for count in curve["features"]]
     measure, zero = ("R²", "Chance") if result.outcome else ("margin", "Tied vote")
     return Figure(
         f"The {measure} as signals are admitted",
-        f"Numbers count the signals. {how}",
+        f"Numbers count the signals. {how} {_doubt(result)}",
         f"With a real signal, the {measure} peaks once the signals that matter are in.",
         [
             layer("segment", y=0, key=zero),
             layer("line", **at),
             layer("point", tips=curve, **at),
-            layer("name", label=[f"{count:,.0f}" for count in curve["features"]], **at),
+            layer("text", x=at["x"], y=at["y"] + 0.07 * np.ptp(heights), label=counts),
         ],
         Axis("Signals admitted, up to this p-value", (at["x"].min() * 0.7, 1.4), log=True),
         Axis(f"{measure.capitalize()}, {'out of bag' if published else 'held out'}", heights),

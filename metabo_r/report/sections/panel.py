@@ -91,7 +91,7 @@ def _sizes(result: MinimalPanelResult) -> Figure:
         ],
         patterns.steps(curve["size"], "Features in the panel"),
         patterns.score_axis(
-            curve[["score", "low"]], result.full_score, numeric=bool(result.outcome)
+            curve[["score", "low"]], result.full_score, result.chance, numeric=bool(result.outcome)
         ),
         keys,
     )
@@ -117,7 +117,9 @@ def _trade(result: RecommendedPanelResult) -> Figure:
         "diamond can lie off the curve, as each training part also chose its own size.",
         marks,
         patterns.steps(curve["size"], "Features in the panel"),
-        patterns.score_axis(curve[["score", "low"]], result.score, numeric=bool(result.outcome)),
+        patterns.score_axis(
+            curve[["score", "low"]], result.score, result.chance, numeric=bool(result.outcome)
+        ),
         keys,
     )
 
@@ -132,7 +134,8 @@ def _scored_on(result: Panel) -> str:
 
 
 def _subject(result: Panel) -> str:
-    subject = "smallest panel" if isinstance(result, MinimalPanelResult) else "panel"
+    kinds = {MinimalPanelResult: "smallest panel", RecommendedPanelResult: "recommended panel"}
+    subject = kinds.get(type(result), "panel")
     return subject if result.panel else "search, which gave no panel"
 
 

@@ -72,7 +72,10 @@ def answer(analysis: AnalysisParts) -> dict[str, Reply]:
 
 def other_warnings(analysis: AnalysisParts) -> list[str]:
     """The design's warnings that the answer does not hold already."""
-    said = " ".join(map(str, answer(analysis).values()))
+    return _warnings_beyond(analysis, " ".join(map(str, answer(analysis).values())))
+
+
+def _warnings_beyond(analysis: AnalysisParts, said: str) -> list[str]:
     return [text for text in analysis.design.warnings if text.partition(". ")[0] not in said]
 
 
@@ -181,10 +184,10 @@ def _how_many(analysis: AnalysisParts) -> Reply:
             return Reply(f"{verdict} {scores}")
         measure = "R²" if benchmark.outcome else "AUC"
         gain = with_interval(benchmark.gain, benchmark.gain_interval)
-        return Reply(
-            f"{verdict} A model's gain in {measure} is {gain}.",
-            " ".join([*benchmark.gain_findings(), scores]),
-        )
+        more = benchmark.gain_findings() if benchmark.verdict == "inconclusive" else []
+        if not benchmark.outcome:
+            more.append("The verdict rests on AUC, which is steadier than a count of right calls.")
+        return Reply(f"{verdict} A model's gain in {measure} is {gain}.", " ".join([*more, scores]))
     verdicts = analysis.pairs.groupby("verdict", sort=False)["task"]
     counts = [f"{_PER_PAIR[str(verdict)]} in {len(tasks)}" for verdict, tasks in verdicts]
     each = (f"For {listing(tasks, 6)}, {WORDING[str(verdict)]}." for verdict, tasks in verdicts)
@@ -201,6 +204,8 @@ def _which_features(analysis: AnalysisParts, ratios: list[str]) -> Reply:
         return Reply(" ".join(["No single feature stands out from noise."] * bool(test) + ratios))
     part = analysis.benchmark or analysis.leading_panel() or analysis.forest
     tested = tested_count(part.features) if part else counted(analysis.data.x.shape[1], "feature")
+    if analysis.differences and not analysis.differences.significant.empty:  # it filters less
+        tested = counted(int(analysis.differences.features["p_value"].count()), "tested feature")
     if analysis.ions and analysis.ions.p_value <= SIGNIFICANCE:
         ions = analysis.ions.ions.dropna(subset=["group", "ion"])
         leading = ions[ions["feature"].isin(names[:NAMED])].groupby("group")["feature"]
@@ -242,6 +247,7 @@ def _how_sure(analysis: AnalysisParts) -> Reply:
             f"On held-out samples, the best model's {model.metric} (95% interval) is {score}; "
             f"chance is {model.chance:.2f}."
         )
-    if analysis.design.warnings:
-        said.append(f"The design has {counted(len(analysis.design.warnings), 'warning')}.")
+    above = " ".join([analysis.quality.judgement if analysis.quality else "", *analysis.cautions])
+    if warnings := _warnings_beyond(analysis, above):
+        said.append(f"The design has {counted(len(warnings), 'warning')}.")
     return Reply(" ".join([*said, "Only a new cohort can confirm a finding."]), " ".join(more))
