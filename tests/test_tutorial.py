@@ -14,5 +14,5 @@ def test_the_tutorial_runs_and_shows_what_its_text_says(tmp_path, monkeypatch):
     with alt.renderers.enable():  # restores the renderer that the notebook changes
         for cell in cells:
             exec("".join(cell["source"]), names)
-    assert names["truth"]["signal"][list(names["result"].minimal_panel.panel)].sum() >= 3
+    assert names["truth"]["signal"][list(names["result"].recommended.panel)].sum() >= 3
     assert (tmp_path / "report.html").is_file()
