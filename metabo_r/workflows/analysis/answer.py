@@ -205,7 +205,8 @@ def _which_features(analysis: AnalysisParts, ratios: list[str]) -> Reply:
     part = analysis.benchmark or analysis.leading_panel() or analysis.forest
     tested = tested_count(part.features) if part else counted(analysis.data.x.shape[1], "feature")
     if analysis.differences and not analysis.differences.significant.empty:  # it filters less
-        tested = counted(int(analysis.differences.features["p_value"].count()), "tested feature")
+        own = analysis.differences.features
+        tested = tested_count(own.assign(dropped=own["feature"].where(own["p_value"].isna())))
     if analysis.ions and analysis.ions.p_value <= SIGNIFICANCE:
         ions = analysis.ions.ions.dropna(subset=["group", "ion"])
         leading = ions[ions["feature"].isin(names[:NAMED])].groupby("group")["feature"]
