@@ -120,7 +120,7 @@ table_layout <- function(node) {
   dtypes <- lapply(node$blocks, function(block) {
     rep(block$dtype, if (block$dtype == "float64") ncol(block$values) else 1)
   })
-  dtypes <- stats::setNames(as.character(unlist(dtypes)), from_index(node$columns))
+  dtypes <- stats::setNames(as.character(unlist(dtypes)), as.character(from_index(node$columns)))
   list(type = "table", dtypes = dtypes[dtypes != "float64"], keyed = keyed_by_first_column(node))
 }
 

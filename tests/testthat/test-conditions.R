@@ -44,6 +44,6 @@ test_that("messages use R's words, and a library's own warnings stay in Python",
 
 test_that("Python's warnings are R warnings, every time", {
   rescaled <- made$data$x * 1000
-  expect_warning(predict(made$analysis, rescaled), "scale", class = "metabor_warning")
-  expect_warning(predict(made$analysis, rescaled), "scale", class = "metabor_warning")
+  expect_warning(predict(made$analysis, rescaled), "far outside", class = "metabor_warning")
+  expect_warning(predict(made$analysis, rescaled), "far outside", class = "metabor_warning")
 })

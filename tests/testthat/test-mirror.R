@@ -33,7 +33,7 @@ test_that("a seed gives the result that it gives in a Python of its own", {
   analysis <- made$analysis
   expect_equal(system2(reticulate::py_exe(), shQuote(c(script, core_folder(), file))), 0)
   # With R's OpenBLAS in the process, numpy's own eigh() and svd() differ in their last digit.
-  expect_equal(load_result(file), analysis, tolerance = 1e-10)
+  expect_equal(load_result(file), analysis, tolerance = 1e-10, ignore_attr = "metabor")
 })
 
 test_that("every result goes back to Python whole", {

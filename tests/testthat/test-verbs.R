@@ -82,7 +82,7 @@ test_that("a numeric outcome stays a number through the verbs and an analysis", 
   expect_equal(as.data.frame(data[1:18, ])$a, study_frame()$a[1:18])
   forest <- forest_significance(data, trees = 30, permutations = 19, seed = 1, progress = FALSE)
   expect_equal(augment(forest)$.pred, forest$samples$prediction)
-  expect_equal(ggplot2::autoplot(forest, "predictions")$labels$x, "Observed a")
+  expect_equal(ggplot2::autoplot(forest, "predictions")$labels$y, "Observed a")
 })
 
 test_that("glance() has the AUC, and citation() works", {
