@@ -7,8 +7,9 @@ from metabo_r.evaluate.scoring import Interval
 Verdict = Literal["multivariate", "univariate", "equivalent", "inconclusive", "none"]
 
 _NEGLIGIBLE_GAIN = 0.05
-# One-sided 95%, widened because the error is that of fixed models, and they are refitted.
-_REACH = 1.645 * 1.4
+# Standard errors, set in simulation for a one-sided 95%. The error is that of fixed models, and
+# it is smallest just where one feature was lucky, so the upper limit has to reach further.
+_BELOW, _ABOVE = 2.3, 3.3
 
 WORDING: dict[str, str] = {
     "multivariate": "several features together predict better than any one",
@@ -21,7 +22,7 @@ WORDING: dict[str, str] = {
 
 def gain_interval(gain: float, error: float) -> Interval:
     """The gain lies above the first limit, or below the second, with about 95% confidence each."""
-    return gain - _REACH * error, gain + _REACH * error
+    return gain - _BELOW * error, gain + _ABOVE * error
 
 
 def nested_verdict(gain: Interval) -> Verdict:
