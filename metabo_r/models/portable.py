@@ -15,12 +15,27 @@ _ROWS_AT_ONCE = 500  # compared with all support vectors, which bounds memory
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Square:
+    """Turns a line that was fitted to the root of a skewed outcome into the outcome itself."""
+
+    ceiling: float  # of the root, so that one wild feature is not squared into a wild answer
+    offset: float
+
+    def __call__(self, root: np.ndarray) -> np.ndarray:
+        return np.clip(root, 0, self.ceiling) ** 2 + self.offset
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class LinearModel:
     weights: np.ndarray  # (features,) or (features, classes)
     intercept: float | np.ndarray
+    square: Square | None = None
+
+    def line(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.weights + self.intercept
 
     def decision(self, x: np.ndarray) -> np.ndarray:
-        return x @ self.weights + self.intercept
+        return self.square(self.line(x)) if self.square else self.line(x)
 
     def used(self) -> np.ndarray:
         """The columns that the decision depends on."""

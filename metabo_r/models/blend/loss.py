@@ -11,10 +11,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from metabo_r.data.resampling import Design
-from metabo_r.models.portable import LinearModel
+from metabo_r.models.portable import LinearModel, Square
 
 _LEAST_SLOPE = 1e-3  # above 0, so that a useless score keeps its order and is never turned round
 _NEWTON_STEPS = 30
+_LESS_SKEWED = 0.5  # by which the root must be more symmetric than the outcome
 _FENCE = 1.5  # times the range of the middle 80%: five deviations from a normal outcome's mean
 
 
@@ -49,33 +50,58 @@ class LogLoss:
 
 @dataclass(frozen=True)
 class SquaredLoss:
-    """Decisions are the expected outcome, in its own units, as ``mean + deviation * score``.
+    """Decisions are the expected outcome, in its own units.
 
     Outcomes are drawn in to ``limits`` for fitting, so that one wild value does not steer the fit.
+    One with a long upper tail is fitted as its root above ``origin``: amounts follow logged
+    features in a curve, and have a floor. ``mean`` and ``deviation`` are of what is fitted.
     """
 
+    limits: tuple[float, float]
+    origin: float | None
     mean: float
     deviation: float
-    limits: tuple[float, float]
 
     @classmethod
     def of(cls, y: np.ndarray, weights: np.ndarray) -> "SquaredLoss":
         low, high = np.sort(y)[np.rint(np.array([0.1, 0.9]) * (len(y) - 1)).astype(int)]
         reach = _FENCE * (high - low) or np.inf
-        limits = (low - reach, high + reach)
-        y, shares = np.clip(y, *limits), weights / weights.sum()
-        mean = float(shares @ y)
-        return cls(mean, float(np.sqrt(shares @ (y - mean) ** 2)) or 1.0, limits)
+        y, shares = np.clip(y, low - reach, high + reach), weights / weights.sum()
+        root = np.sqrt(y - y.min())
+        skewed = _skewness(y, shares) - abs(_skewness(root, shares)) > _LESS_SKEWED
+        origin = float(y.min()) if skewed else None
+        return cls((y.min(), y.max()), origin, *_moments(root if skewed else y, shares))
 
     def targets(self, y: np.ndarray) -> np.ndarray:
-        return ((np.clip(y, *self.limits) - self.mean) / self.deviation)[:, None]
+        y = np.clip(y, *self.limits)
+        fitted = y if self.origin is None else np.sqrt(y - self.origin)
+        return ((fitted - self.mean) / self.deviation)[:, None]
 
     def link(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> LinearModel:
         """The slope leans to 1 as if one more sample had been predicted exactly."""
         score, target = scores[:, 0], self.targets(y)[:, 0]
-        slope = (weights @ (score * target) + 1) / (weights @ score**2 + 1)
-        slope = self.deviation * max(slope, _LEAST_SLOPE)
-        return LinearModel(weights=np.array([slope]), intercept=self.mean)
+        slope = max((weights @ (score * target) + 1) / (weights @ score**2 + 1), _LEAST_SLOPE)
+        unexplained = np.average((target - slope * score) ** 2, weights=weights)
+        return self.in_own_units(np.array([slope]), 0.0, unexplained)
+
+    def in_own_units(self, slopes: np.ndarray, intercept: float, unexplained: float) -> LinearModel:
+        """The model of a line for the `targets`, which leaves this share of their variance."""
+        square = None
+        if self.origin is not None:  # the mean of a square is the square of the mean plus variance
+            offset = float(self.origin + self.deviation**2 * unexplained)
+            square = Square(ceiling=float(np.sqrt(self.limits[1] - self.origin)), offset=offset)
+        intercept = float(self.mean + self.deviation * intercept)
+        return LinearModel(weights=self.deviation * slopes, intercept=intercept, square=square)
+
+
+def _moments(values: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
+    mean = float(shares @ values)
+    return mean, float(np.sqrt(shares @ (values - mean) ** 2)) or 1.0
+
+
+def _skewness(values: np.ndarray, shares: np.ndarray) -> float:
+    mean, deviation = _moments(values, shares)
+    return float(shares @ ((values - mean) / deviation) ** 3)
 
 
 Loss = LogLoss | SquaredLoss

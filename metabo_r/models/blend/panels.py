@@ -4,7 +4,7 @@ Searching on the labels chases their noise. A model has already smoothed that aw
 mimics the model instead (projection, as in Piironen et al. 2020).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,9 @@ from metabo_r.models.portable import LinearModel
 LARGEST_PANEL = 35
 _USUAL_SHARES = np.array([0.4, 0.4, 0.2])
 _MIMICRY = 0.5  # the part of a panel's worth that is its likeness to the model
-_COST = 0.05  # times the square root of the size
+# Times the square root of the size. Classes are called nearly as well with less explained, whereas
+# for a number that share is the score itself.
+_COST_FOR_CLASSES, _COST_FOR_NUMBERS = 0.05, 0.02
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,7 +55,7 @@ class PanelPath:
         equation = self.equations[min(size or self.size, len(self.equations)) - 1]
         weights = np.zeros((self.columns, *equation.weights.shape[1:]))
         weights[self.features[: len(equation.weights)]] = equation.weights
-        return LinearModel(weights=weights, intercept=equation.intercept)
+        return replace(equation, weights=weights)
 
 
 def fit_panels(
@@ -83,19 +85,19 @@ def fit_panels(
     for size in sizes:
         panel, link = final.features[: size + 1], problem.link(held_out[:, size])
         slopes = final.coefficients[size, : size + 1] / scale.spread[panel, None]
-        intercept = link.decision(final.intercepts[size] - scale.center[panel] @ slopes)
-        equations.append(LinearModel(weights=slopes @ link.weights, intercept=intercept))
+        intercept = link.line(final.intercepts[size] - scale.center[panel] @ slopes)
+        equations.append(replace(link, weights=slopes @ link.weights, intercept=intercept))
     return PanelPath(
         features=problem.columns[final.features],
         equations=tuple(equations),
         explained=explained,
-        size=_recommended_size(final.gains, explained),
+        size=_recommended_size(final.gains, explained, design.outcome.numeric),
         pairs=problem.columns[final.pairs],
         columns=values.shape[1],
     )
 
 
-def _recommended_size(gains: np.ndarray, explained: np.ndarray) -> int:
+def _recommended_size(gains: np.ndarray, explained: np.ndarray, numeric: bool) -> int:
     """The size whose worth most exceeds its cost.
 
     The inner folds alone are too noisy to judge by. The cost rises fastest at first, so that a
@@ -103,7 +105,8 @@ def _recommended_size(gains: np.ndarray, explained: np.ndarray) -> int:
     """
     mimicked = np.cumsum(gains) / (gains.sum() or 1)
     worth = _MIMICRY * mimicked + (1 - _MIMICRY) * explained
-    return int(np.argmax(worth - _COST * np.sqrt(np.arange(1, len(worth) + 1)))) + 1
+    cost = _COST_FOR_NUMBERS if numeric else _COST_FOR_CLASSES
+    return int(np.argmax(worth - cost * np.sqrt(np.arange(1, len(worth) + 1)))) + 1
 
 
 def _fitted(search: Projection, standard: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -82,9 +82,10 @@ class Moments:
         if self.numeric:
             overall = self.to_shrink()
             own = overall.discriminant(reliance).weights
-            slope = own @ (self.means[1] - centre) / (np.sum((overall.residuals @ own) ** 2) or 1)
-            own = own * slope * self.numeric.deviation
-            return LinearModel(weights=own, intercept=float(self.numeric.mean - centre @ own))
+            covariance = own @ (self.means[1] - centre)
+            slope = covariance / (np.sum((overall.residuals @ own) ** 2) or 1)
+            own = own * slope
+            return self.numeric.in_own_units(own, -centre @ own, 1 - slope * covariance)
         offsets = ((self.means - centre) / deviations).T
         solved = (
             np.linalg.solve(self.shrunk_correlations(reliance), offsets) if reliance else offsets

@@ -34,7 +34,11 @@ def equation_fields(study: Study, panel: Predictor | None) -> dict[str, object]:
             for name, weight, log in rows[["feature", "weight", "log2"]].itertuples(index=False)
         ]
         left = f"{'predicted' if study.design.outcome.numeric else 'score'}({label})"
-        lines.append(f"{left} = {rows['intercept'].iloc[0]:.6g} {' '.join(terms)}")
+        first = rows.iloc[0]
+        right = f"{first['intercept']:.6g} {' '.join(terms)}"
+        if "ceiling" in first:
+            right = f"{first['offset']:.6g} + min({first['ceiling']:.6g}, max(0, {right}))^2"
+        lines.append(f"{left} = {right}")
     return {
         "coefficients": coefficients,
         "equation": "\n".join(lines),
@@ -46,8 +50,14 @@ def _coefficients(study: Study, panel: Predictor) -> pd.DataFrame:
     """Centring, scaling, calibration and any divisor's usual size are folded into the weights."""
     prepared, model, decision = panel.preparation, panel.model, panel.decision
     assert isinstance(model, LinearModel)
-    weights = decision.slope * np.atleast_2d(model.weights.T) / prepared.spread
-    intercepts = decision.log_odds(np.atleast_1d(model.intercept)) - weights @ prepared.center
+    slope, start, squared = decision.slope, decision.log_odds(np.atleast_1d(model.intercept)), {}
+    if model.square:  # the decision's slope goes under the square, and its intercept beside it
+        slope = np.sqrt(slope)
+        start = slope * np.atleast_1d(model.intercept)
+        offset = decision.log_odds(np.array(model.square.offset)).item()
+        squared = {"ceiling": slope * model.square.ceiling, "offset": offset}
+    weights = slope * np.atleast_2d(model.weights.T) / prepared.spread
+    intercepts = start - weights @ prepared.center
     floor, fill = np.where(prepared.logged, prepared.floor, np.nan), prepared.fill
     if prepared.divisor:
         [usual] = prepared.divisor.sizes(prepared.reference[None])
@@ -64,7 +74,7 @@ def _coefficients(study: Study, panel: Predictor) -> pd.DataFrame:
         for k, label in enumerate(labels)
         for j, name in enumerate(study.features[prepared.kept])
     ]
-    return table(rows, **_COEFFICIENTS)
+    return table(rows, **_COEFFICIENTS).assign(**squared)
 
 
 def _quoted(name: str) -> str:

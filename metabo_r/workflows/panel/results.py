@@ -49,7 +49,9 @@ class Panel(Finding, Performance):
     coefficients
         The same as numbers: ``class``, ``feature``, ``weight``, ``log2`` (is the value logged?),
         ``floor`` (lower values are raised to it), ``fill`` (for a missing value), ``intercept``.
-        With ``normalize_by``, the value is the member's ratio to that column.
+        With ``normalize_by``, the value is the member's ratio to that column. A skewed number
+        adds ``ceiling`` and ``offset``: keep the sum between 0 and the first, square it, and add
+        the second.
     threshold, specificity_threshold
         With two classes, call a sample positive above the first; the second gives the chosen
         specificity. With more classes both are None, and the highest score wins.

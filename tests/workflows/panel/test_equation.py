@@ -24,7 +24,8 @@ def study(log_base=None):
 
 def by_hand(equation, table):
     arithmetic = re.sub(r'"(?:[^"\\]|\\.)*"', lambda name: f"t[{json.loads(name[0])!r}]", equation)
-    return eval(arithmetic.split(" = ")[1], {"t": table, "log2": np.log2}).to_numpy()
+    names = {"t": table, "log2": np.log2, "min": np.minimum, "max": np.maximum}
+    return eval(arithmetic.split(" = ")[1].replace("^", "**"), names).to_numpy()
 
 
 @pytest.mark.parametrize("divisor", [None, "standard", "mass"])
@@ -54,3 +55,18 @@ def test_a_missing_member_takes_its_fill(divisor):
     assert by_hand(result.equation, table) == pytest.approx(expected, abs=2e-3)
     by_donors = mr.recommend_panel(data, preparation={"impute": "knn"}, **QUICK)
     assert "needs every member measured" in repr(by_donors)
+
+
+@pytest.mark.parametrize("divisor", [None, "standard"])
+def test_a_skewed_number_is_squared_as_printed_and_after_recalibration(divisor):
+    table = study()
+    table["intake"] = np.sqrt(table[NAMES[0]] * table[NAMES[2]]) / 100
+    first, second = (
+        mr.as_dataset(part, "intake", measurements=NAMES)
+        for part in (table[:40], table[40:].assign(intake=lambda t: 2 * t["intake"] + 5))
+    )
+    result = mr.recommend_panel(first, size=2, preparation={"normalize_by": divisor}, **QUICK)
+    for own in (result, mr.recalibrate(result, second, seed=1)):
+        assert own.equation.endswith("))^2")
+        expected = mr.predict(own, second)["prediction"].to_numpy()
+        assert by_hand(own.equation, table[40:]) == pytest.approx(expected, rel=2e-3)

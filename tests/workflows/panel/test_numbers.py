@@ -69,3 +69,15 @@ def test_options_that_need_classes_are_refused():
     for option, value in {"criterion": "accuracy", "prevalence": 0.1, "holdout": 0.05}.items():
         with pytest.raises(mr.InputError, match=option):
             mr.select_panel(data, **{option: value}, **QUICK)
+
+
+@WORKFLOWS
+def test_an_amount_is_followed_in_its_curve_and_never_predicted_below_zero(workflow):
+    x, root = study(1, [8, -8], 420)
+    y = np.maximum(root - 35, 0) ** 2
+    result = workflow(mr.as_dataset(x[:120], y[:120]))
+    predicted = mr.predict(result, x[120:], extrapolate=True)["prediction"].to_numpy()
+    straight = LinearRegression().fit(x[["F1", "F2"]][:120], y[:120]).predict(x[["F1", "F2"]][120:])
+    assert straight.min() < 0 <= predicted.min()
+    assert np.mean((predicted - y[120:]) ** 2) < 0.75 * np.mean((straight - y[120:]) ** 2)
+    assert predicted.mean() == pytest.approx(y[120:].mean(), rel=0.07)
