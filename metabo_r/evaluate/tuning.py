@@ -15,12 +15,13 @@ from metabo_r.core.errors import InputError, check_count, counted, in_words
 from metabo_r.core.memory import release_copies_of
 from metabo_r.core.runtime import Run, checkpoint
 from metabo_r.data.outcome import class_scores
+from metabo_r.data.protocol import ProtocolName
 from metabo_r.data.resampling import Split
 from metabo_r.evaluate.calibration import platt_slope
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit_each
 from metabo_r.evaluate.predictor import Decision, Predictor
 from metabo_r.evaluate.scoring import effective_subjects
-from metabo_r.models.catalogue import CustomModel, Learner
+from metabo_r.models.catalogue import CustomModel, Engine, Learner
 from metabo_r.models.names import model_name
 from metabo_r.models.portable import Model, TreeModel
 from metabo_r.models.search import Settings
@@ -111,10 +112,10 @@ class PreparedSplit:
         return self.fit(learner, settings, rng, False).decision(self.form(learner.scaled)[1])
 
 
-def checked_trials(trials: int | None, whole: bool) -> int | None:
-    """None stands for the adaptive search, unless the search is to be ``whole``."""
+def checked_trials(trials: int | None, protocol: ProtocolName, engine: Engine) -> int | None:
+    """None stands for the adaptive search, which the papers and the libraries do not have."""
     if trials is None:
-        return MOST_TRIALS if whole else None
+        return MOST_TRIALS if protocol == "published" or engine == "reference" else None
     return check_count("trials", trials)
 
 
@@ -226,8 +227,6 @@ class _InnerFolds:
             held_out = np.cumsum([effective_subjects(design.take(test)) for _, test in folds])
             folds = folds[: np.searchsorted(held_out, ENOUGH_SUBJECTS) + 1]
         self.weights = training.protocol.split_weights(design, folds)
-        if self._adaptive:
-            self.weights /= self.weights.sum()
         self.parts = [PreparedSplit(training, split) for split in ((rows, rows[:0]), *folds)]
 
 

@@ -1,11 +1,11 @@
 """Which features are measured well enough to be used."""
 
 import numpy as np
-from scipy.special import chdtrc
 
 from metabo_r.core.errors import InputError
 from metabo_r.core.ranking import column_ranks
 from metabo_r.core.results import SIGNIFICANCE
+from metabo_r.data.rank_test import patchy_rank_test
 from metabo_r.data.resampling import Design
 from metabo_r.prepare.preparation import Preparation, intensities
 from metabo_r.prepare.summary import summarise
@@ -26,21 +26,9 @@ def measured_enough(x: np.ndarray, design: Design, max_missing: float) -> np.nda
         tested = possibly_measured_enough(x, design, max_missing)
         if len(patchy := np.flatnonzero(tested & ~enough)):
             level = min(SIGNIFICANCE / tested.sum(), _EVIDENT)
-            enough[patchy] = _rank_p_values(x[:, patchy], design) <= level
+            ranks = column_ranks(x[:, patchy])
+            enough[patchy] = patchy_rank_test(ranks, missing[:, patchy], design) <= level
     return enough
-
-
-def _rank_p_values(x: np.ndarray, design: Design) -> np.ndarray:
-    """Kruskal and Wallis's test, with gaps as the lowest values or left out: the smaller p."""
-    ranks, member = column_ranks(x), design.outcome.targets(design.y)
-    statistics = []
-    for counted in (np.ones(x.shape, dtype=bool), ~np.isnan(x)):
-        sizes = counted.sum(axis=0)
-        centred = counted * (ranks - np.sum(ranks, axis=0, where=counted) / sizes)
-        between = np.sum((member.T @ centred) ** 2 / np.maximum(member.T @ counted, 1), axis=0)
-        statistics.append((sizes - 1) * between / np.maximum(np.sum(centred**2, axis=0), 1))
-    cells_per_row = (design.cell.max() + 1) / len(x)
-    return chdtrc(design.n_classes - 1, np.max(statistics, axis=0) * cells_per_row)
 
 
 def possibly_measured_enough(x: np.ndarray, design: Design, max_missing: float) -> np.ndarray:

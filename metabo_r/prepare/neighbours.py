@@ -10,6 +10,7 @@ from metabo_r.prepare.preparation import Preparation, fit_preparation
 
 NEIGHBOURS = 10
 _FEWEST_FEATURES = 8  # with fewer, strangers are often close by chance
+_MOST_FEATURES = 4000  # give a distance to 1%
 _BLOCK = 192  # samples compared with all later ones at once
 _ROUNDING = 1e-13  # of a squared distance, relative to the squared lengths
 
@@ -27,6 +28,7 @@ def nearest_samples(x: np.ndarray) -> Neighbours:
     Only values that both samples show count: one filled-in gap would part two injections. Samples
     that share too few features are not compared.
     """
+    x = np.ascontiguousarray(x[:, :: -(-x.shape[1] // _MOST_FEATURES)])
     rows = np.repeat(np.arange(len(x))[:, None], 1 + NEIGHBOURS, axis=1)
     squares = np.full(rows.shape, np.inf)
     squares[:, 0] = 0

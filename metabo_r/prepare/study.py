@@ -32,6 +32,7 @@ from metabo_r.prepare.preparation import (
 from metabo_r.prepare.replicates import FEWEST_SUBJECTS
 
 Shared = TypeVar("Shared")
+_COLUMNS_AT_ONCE = 256  # so that they stay in the processor's cache
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -220,7 +221,7 @@ def code_study(
     if rules.uses_design:
         columns = np.argsort(names, kind="stable")
         rows = _value_order(x, y, columns)
-    x = x[np.ix_(rows, columns)]
+    x = _reordered(x, rows, columns)
     coded = code_design(data, rows, x, y[rows], rules)
     controls, kinds = data.controls.to_numpy(dtype=float), data.control_kinds.to_numpy()
     overall = None if rules.nested else np.isnan(x).mean(axis=0) <= options.max_missing
@@ -229,7 +230,7 @@ def code_study(
         rows=rows,
         columns=columns,
         feature_names=tuple(names[columns]),
-        x=np.ascontiguousarray(x),
+        x=x,
         controls={kind: controls[kinds == kind][:, columns] for kind in ("qc", "blank")},
         design=coded.design,
         batches=coded.batches,
@@ -262,6 +263,15 @@ def _values_and_labels(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
     if len(y) != len(data.x) or (y < 0).any():
         raise InputError("The labels no longer match the data set. Build it again with as_dataset.")
     return data.x.to_numpy(dtype=np.float64), y
+
+
+def _reordered(x: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """``x[np.ix_(rows, columns)]`` in rows. pandas holds columns, so those are gathered first."""
+    reordered = np.empty(x.shape)
+    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+        block = slice(first, first + _COLUMNS_AT_ONCE)
+        reordered[:, block] = x.T[columns[block]].T[rows]
+    return reordered
 
 
 def _value_order(x: np.ndarray, y: np.ndarray, columns: np.ndarray) -> np.ndarray:

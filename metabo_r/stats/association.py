@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from metabo_r.core.results import SIGNIFICANCE
+from metabo_r.data.rank_test import rank_test
 from metabo_r.data.resampling import Design
-from metabo_r.stats.effects import rank_test
 
 
 class Association(NamedTuple):

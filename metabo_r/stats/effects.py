@@ -2,76 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from statsmodels.stats.multitest import fdrcorrection
 
 from metabo_r.core.errors import counted
-from metabo_r.core.ranking import column_ranks
 from metabo_r.core.results import text_column
 from metabo_r.data.grouping import codes, group_means, less_group_means
+from metabo_r.data.rank_test import patchy_rank_test, rank_test
 from metabo_r.data.resampling import Design
-from metabo_r.data.terms import orthonormal
 from metabo_r.prepare.preparation import on_measured_scale
 from metabo_r.prepare.study import Study
 from metabo_r.prepare.summary import summarise
-
-
-def rank_test(values: np.ndarray, design: Design) -> np.ndarray:
-    """Two-sided p-values of a rank test of any class difference, one for each column.
-
-    Ranks are compared within `Design.strata`, so pairs and batches are respected. With one stratum
-    it is the Kruskal-Wallis test, which for two classes is Mann-Whitney's without continuity
-    correction. With order or covariates the ranks are taken beyond those.
-    """
-    if design.outcome.numeric:
-        return _rank_correlation_test(values, design)
-    if design.terms:
-        return _adjusted_rank_test(values, design)
-    means, y, stratum = design.cell_means(values)
-    aligned = less_group_means(means, stratum) if stratum.any() else means
-    ranks = less_group_means(column_ranks(aligned), stratum)
-    member = less_group_means(np.eye(design.n_classes)[y][:, 1:], stratum)
-    sizes = np.bincount(stratum)
-    # The covariance of the rank sums under shuffling, added up over strata.
-    spread = group_means(ranks**2, stratum) * (sizes / np.maximum(sizes - 1, 1))[:, None]
-    products = (member[:, :, None] * member[:, None, :]).reshape(len(y), -1)
-    covariance = spread.T @ (group_means(products, stratum) * sizes[:, None])
-    degrees = design.n_classes - 1
-    sums = ranks.T @ member
-    if degrees == 1:  # the same test, without a matrix to invert for every column
-        deviation = np.sqrt(np.where(covariance > 0, covariance, np.inf))
-        return 2 * special.ndtr(-np.abs(sums / deviation))[:, 0]
-    inverse = np.linalg.pinv(covariance.reshape(-1, degrees, degrees), hermitian=True)
-    statistic = np.einsum("ja,jab,jb->j", sums, inverse, sums)
-    return special.chdtrc(degrees, np.maximum(statistic, 0))
-
-
-def _adjusted_rank_test(values: np.ndarray, design: Design) -> np.ndarray:
-    means, y, _ = design.cell_means(values)
-    ranks, degrees = design.beyond(column_ranks(design.beyond(means)[0]))
-    member = orthonormal(design.beyond(design.outcome.targets(y))[0])
-    tested, total = member.shape[1], np.sum(ranks**2, axis=0)
-    if not 0 < tested < degrees:
-        return np.ones(values.shape[1])
-    explained = np.sum((member.T @ ranks) ** 2, axis=0) / np.maximum(total, 1e-6)
-    return special.chdtrc(tested, degrees * explained)  # an F test of ranks overstates far out
-
-
-def _rank_correlation_test(values: np.ndarray, design: Design) -> np.ndarray:
-    """Spearman's test, with the variance split between and within subjects."""
-    means, y, _ = design.cell_means(values)
-    ranks, degrees = design.beyond(column_ranks(design.beyond(means)[0]))
-    outcome = design.beyond(column_ranks(y[:, None]))[0]
-    subject = design.subject[design.first_of_cell]
-    sizes = np.bincount(subject)
-    (between, within), (outcome_between, outcome_within) = (
-        (group_means(own, subject), less_group_means(own, subject)) for own in (ranks, outcome)
-    )
-    repeats = len(y) - len(sizes)
-    variance = np.sum(between**2, axis=0) * np.sum((sizes * outcome_between[:, 0]) ** 2)
-    variance /= max(degrees - repeats, 1)
-    variance += np.sum(within**2, axis=0) * np.sum(outcome_within**2) / max(repeats, 1)
-    return special.chdtrc(1, (outcome[:, 0] @ ranks) ** 2 / np.maximum(variance, 1e-6))
 
 
 def _correlations(scaled: np.ndarray, design: Design) -> np.ndarray:
@@ -124,7 +64,10 @@ def feature_effects(study: Study) -> pd.DataFrame:
         effect, change = _correlations(scaled, design), np.full(scaled.shape[1], np.nan)
     else:
         effect, change = _class_effects(study, scaled)
-    p_values = _with_patchy_features(rank_test(scaled, design), scaled, study)
+    p_values, gaps = rank_test(scaled, design), np.isnan(study.x)[:, fitted.kept]
+    missing = group_means(gaps * 1.0, design.in_classes().y).min(axis=0)
+    if (patchy := missing > study.preparation.max_missing).any():
+        p_values[patchy] = patchy_rank_test(scaled[:, patchy], gaps[:, patchy], design)
     plain = rank_test(scaled, design.unadjusted()) if design.uneven_terms else None
     return feature_table(
         study,
@@ -134,23 +77,6 @@ def feature_effects(study: Study) -> pd.DataFrame:
         q_value=fdrcorrection(p_values)[1],
         **({} if plain is None else {"unadjusted_p_value": plain}),
     )
-
-
-def _with_patchy_features(p_values: np.ndarray, scaled: np.ndarray, study: Study) -> np.ndarray:
-    """Gaps in every class are hardly low values, so there the measured ones are tested too."""
-    gaps, y = np.isnan(study.x)[:, study.blind_preparation.kept], study.design.in_classes().y
-    patchy = group_means(gaps * 1.0, y).min(axis=0) > study.preparation.max_missing
-    if not patchy.any():
-        return p_values
-    measured = rank_test(with_neutral_gaps(scaled[:, patchy], gaps[:, patchy]), study.design)
-    p_values = p_values.copy()
-    p_values[patchy] = np.minimum(2 * np.minimum(p_values[patchy], measured), 1)
-    return p_values
-
-
-def with_neutral_gaps(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """With each column's gaps at the median of the rest."""
-    return np.where(gaps, np.ma.median(np.ma.array(values, mask=gaps), axis=0).data, values)
 
 
 def feature_table(study: Study, **figures: np.ndarray) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from metabo_r.core.ranking import column_ranks
 from metabo_r.core.results import SIGNIFICANCE, table
 from metabo_r.core.runtime import Run, single_threaded_blas
 from metabo_r.data.grouping import codes, group_means, less_group_means
+from metabo_r.data.rank_test import with_neutral_gaps
 from metabo_r.data.resampling import Design, permutation_p_value
 from metabo_r.data.terms import residuals
 from metabo_r.evaluate.cross_fit import Predictions
@@ -17,7 +18,6 @@ from metabo_r.evaluate.scoring import effective_subjects
 from metabo_r.models.blend.partners import correlated_pairs
 from metabo_r.models.breiman import ForestGrower, Forests, as_precise
 from metabo_r.prepare.study import Study
-from metabo_r.stats.effects import with_neutral_gaps
 
 USUAL_PERMUTATIONS = 499
 

@@ -5,9 +5,10 @@ import pytest
 from scipy import stats
 
 from metabo_r import as_dataset, simulate_dataset
+from metabo_r.data.rank_test import rank_test
 from metabo_r.data.resampling import Design
 from metabo_r.prepare.study import open_study
-from metabo_r.stats.effects import feature_effects, rank_test
+from metabo_r.stats.effects import feature_effects
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -156,7 +156,7 @@ def analyze(
         for learner in resolve_models(models, engine=engine, numeric=study.design.outcome.numeric)
     )
     splits = check_count("splits", splits, 2)
-    trials = checked_trials(trials, whole=not study.protocol.nested or engine == "reference")
+    trials = checked_trials(trials, protocol, engine)
     trees, repeats = check_count("trees", trees), check_count("repeats", repeats)
     if permutations is not None:
         permutations = check_count("permutations", permutations, 19)

@@ -125,7 +125,7 @@ def benchmark_models(
     )
     nested, numeric = study.protocol.nested, study.design.outcome.numeric
     learners = resolve_models(models, not nested, engine, numeric)
-    trials = checked_trials(trials, whole=not nested or engine == "reference")
+    trials = checked_trials(trials, study.protocol.name, engine)
     permutations = check_count("permutations", permutations, 19)
     use = IntendedUse.checked(specificity, prevalence, study.design.n_classes)
     outer, notes = outer_splits(study, splits, run)

@@ -105,7 +105,7 @@ def benchmark_collection(
         "engine": engine,
         "protocol": protocol,
         "splits": check_count("splits", splits, 2),
-        "trials": checked_trials(trials, protocol == "published" or engine == "reference"),
+        "trials": checked_trials(trials, protocol, engine),
         "permutations": check_count("permutations", permutations, 19),
         "preparation": asdict(protocol_preparation(protocol, preparation)),
     }

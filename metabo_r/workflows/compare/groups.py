@@ -11,7 +11,10 @@ from metabo_r.workflows.compare.model import FeatureModel
 def group_columns(x: np.ndarray, model: FeatureModel) -> dict[str, np.ndarray]:
     """Per feature: the AUC of two groups, the samples measured, and each group's median."""
     contrast = model.contrast
-    parts = {name: _sorted(x[contrast.group == code]) for code, name in enumerate(contrast.groups)}
+    parts = {
+        name: _sorted(x, np.flatnonzero(contrast.group == code))
+        for code, name in enumerate(contrast.groups)
+    }
     counts = {name: np.sum(~np.isnan(part), axis=1) for name, part in parts.items()}
     return {
         "auc": _auc(*parts.values(), *counts.values()) if len(parts) == 2 else np.nan,
@@ -21,11 +24,22 @@ def group_columns(x: np.ndarray, model: FeatureModel) -> dict[str, np.ndarray]:
     }
 
 
-def _sorted(x: np.ndarray) -> np.ndarray:
-    """A row of rising values for each feature, the missing ones last."""
-    ordered = np.array(x.T, order="C")
+def _sorted(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A row of these samples' rising values for each feature, the missing ones last."""
+    ordered = _transposed(x, rows)
     ordered.sort(axis=1)
     return ordered
+
+
+@kernel
+def _transposed(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """``x[rows].T`` in one copy, a few features at a time, which is what the cache holds."""
+    transposed = np.empty((x.shape[1], len(rows)))
+    for first in range(0, x.shape[1], 16):
+        for place, row in enumerate(rows):
+            for feature in range(first, min(first + 16, x.shape[1])):
+                transposed[feature, place] = x[row, feature]
+    return transposed
 
 
 def _medians(ordered: np.ndarray, measured: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ def minimal_panel(
     tolerance = check_number("tolerance", tolerance, 0, 0.5)
     largest = min(check_count("max_size", max_size, 1, _LARGEST), study.x.shape[1])
     learners = resolve_models(models, engine=engine, numeric=study.design.outcome.numeric)
-    trials = checked_trials(trials, whole=engine == "reference")
+    trials = checked_trials(trials, "nested", engine)
     required = SignalRequirement.checked(permutations, alpha)
     use = IntendedUse.checked(specificity, prevalence, 2)
     folds = study.design.folds(check_count("splits", splits, 2), run.rng("outer folds"))
