@@ -32,6 +32,7 @@ from metabo_r.prepare.study import Study
 MOST_TRIALS = 50
 ENOUGH_SUBJECTS = 300  # held out, to tell settings apart; an adaptive search skips further folds
 
+SEARCHED_FEATURES = 200  # in an adaptive search of trees and rules; the final fit has all
 # Over the root of the samples scored, for balanced accuracy; an R² varies twice as much.
 _NEGLIGIBLE, _HOPELESS = 0.25, 0.75
 _FAILED_R_SQUARED = -1.0  # worse is cut off here, or it would flatten the search's surface
@@ -81,10 +82,20 @@ class Tuned:
 
 
 class PreparedSplit:
-    """One split, prepared on its training rows, in both forms that models take."""
+    """One split, prepared on its training rows, in both forms that models take.
 
-    def __init__(self, study: Study, split: Split, preparation: FittedPreparation | None = None):
-        self.study, (self.train, self.test) = study, split
+    If ``narrow``, trees and rules get only the features that split those rows best. They would
+    seldom pick any other, so that serves to compare their settings.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        split: Split,
+        preparation: FittedPreparation | None = None,
+        narrow: bool = False,
+    ) -> None:
+        self.study, (self.train, self.test), self._narrow = study, split, narrow
         self.preparation = preparation or study.take(self.train).prepare()
         self._forms: dict[bool, tuple[Training, np.ndarray]] = {}
 
@@ -93,8 +104,11 @@ class PreparedSplit:
         if scaled not in self._forms:
             prepare = self.preparation.scaled if scaled else self.preparation.filled
             x, design = self.study.x, self.study.design.take(self.train)
-            training = Training(prepare(x[self.train]), design)
-            self._forms[scaled] = training, prepare(x[self.test])
+            training, test = Training(prepare(x[self.train]), design), prepare(x[self.test])
+            if self._narrow and not scaled and test.shape[1] > SEARCHED_FEATURES:
+                best = training.best_splitters(SEARCHED_FEATURES)
+                training, test = Training(training.x[:, best], design), test[:, best]
+            self._forms[scaled] = training, test
         return self._forms[scaled]
 
     def forget(self, scaled: bool) -> None:
@@ -227,7 +241,8 @@ class _InnerFolds:
             held_out = np.cumsum([effective_subjects(design.take(test)) for _, test in folds])
             folds = folds[: np.searchsorted(held_out, ENOUGH_SUBJECTS) + 1]
         self.weights = training.protocol.split_weights(design, folds)
-        self.parts = [PreparedSplit(training, split) for split in ((rows, rows[:0]), *folds)]
+        inner = [PreparedSplit(training, split, narrow=self._adaptive) for split in folds]
+        self.parts = [PreparedSplit(training, (rows, rows[:0])), *inner]
 
 
 class _Tuner:

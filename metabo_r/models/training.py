@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from metabo_r.core.compiling import kernel
 from metabo_r.core.ranking import sorted_rows
 from metabo_r.data.resampling import Design
 
@@ -50,6 +51,28 @@ class Training:
         """Per feature, the rows by rising value."""
         return sorted_rows(self.x)
 
+    def best_splitters(self, count: int) -> np.ndarray:
+        """The columns, in their order, whose best single cut explains most of the outcome."""
+        weights = self.weights(True) / self.weights(True).sum()
+        leans = weights * (self.targets - weights @ self.targets)
+        gains = _cut_gains(self.columns, self.order, leans, weights)
+        return np.sort(np.argsort(-gains.round(12), kind="stable")[:count])
+
     @cached_property
     def gram(self) -> np.ndarray:
         return self.x @ self.x.T
+
+
+@kernel
+def _cut_gains(
+    columns: np.ndarray, order: np.ndarray, leans: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    gains = np.zeros(len(columns))
+    for column in range(len(columns)):
+        lean = mass = 0.0
+        for place in range(order.shape[1] - 1):
+            row, after = order[column, place], order[column, place + 1]
+            lean, mass = lean + leans[row], mass + weights[row]
+            if columns[column, row] < columns[column, after]:
+                gains[column] = max(gains[column], lean * lean / (mass * (1 - mass) + 1e-12))
+    return gains
