@@ -12,7 +12,6 @@ from metabo_r.app.reading_form import ReadingForm, reading_form
 from metabo_r.app.uploads import Uploads
 from metabo_r.app.widgets import cautions, hint, image, table
 from metabo_r.data.dataset import Dataset
-from metabo_r.report.tables import set_aside
 
 _CHECK = (
     "Check that this is your study, and correct it in the form. If a person or animal gave several "
@@ -47,7 +46,7 @@ def _welcome() -> TagList:
 
 
 def _summary(found: Preview, data: Dataset) -> TagList:
-    described, aside = repr(data).splitlines(), set_aside(data)
+    described, aside = repr(data).splitlines(), data.origin().set_aside
     corner = data.x.iloc[:4, :5]
     if data.y is not None:
         corner = pd.concat(

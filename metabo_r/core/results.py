@@ -16,6 +16,30 @@ class Stored:
     """A dataclass that R and saved files can hold, with those that its fields are declared as."""
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Origin:
+    """What a report says of the data behind a result.
+
+    Attributes
+    ----------
+    files, samples, features
+        The names of the files that were read, and the size of the data set.
+    set_aside
+        The rows of `Dataset.reading` that are neither samples nor features.
+    notes
+        What reading set aside, noticed or assumed, in sentences.
+    warnings
+        On the design, as from `check_design`.
+    """
+
+    files: tuple[str, ...]
+    samples: int
+    features: int
+    set_aside: pd.DataFrame
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result(Stored):
     """The fields that all results share.
@@ -43,6 +67,8 @@ class Result(Stored):
         Where the outcome cannot be told apart from the design: why, and what would settle it.
     steps
         The record of what ran, in sentences, from which `methods_text` is written.
+    origin
+        The files behind it, what reading set aside, and the design warnings.
     version
         The version of metabo_r that made the result.
     """
@@ -56,6 +82,7 @@ class Result(Stored):
     cautions: tuple[str, ...] = ()
     inseparable: str | None = None
     steps: tuple[str, ...] = ()
+    origin: Origin | None = None
     version: str = __version__
 
     def findings(self) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import counted, listing
-from metabo_r.core.results import Stored, table
+from metabo_r.core.results import Origin, Stored, table
 from metabo_r.data.correction import Correction
 
 _SET_ASIDE = {
@@ -126,8 +126,9 @@ class Dataset(Stored):
 
     def set_aside(self) -> list[str]:
         """What the source holds besides samples and features: a sentence for each role."""
-        sentences, lines = [], self.reading[self.reading["reason"] != NAMES]
-        for role, opening in _SET_ASIDE.items():
+        lines = self.reading[self.reading["role"].isin(_SET_ASIDE)]
+        sentences, lines = [], lines[lines["reason"] != NAMES]
+        for role, opening in _SET_ASIDE.items() if len(lines) else ():
             found = lines[lines["role"] == role]
             names = [
                 name or f"{axis} {number}"
@@ -136,6 +137,18 @@ class Dataset(Stored):
             if names:
                 sentences.append(f"{opening}: {listing(dict.fromkeys(names))}.")
         return sentences
+
+    def origin(self, warnings: tuple[str, ...] = ()) -> Origin:
+        """What a result keeps of this data set for its report."""
+        others = ~self.reading["role"].isin(["sample", "feature"])
+        return Origin(
+            files=tuple(filter(None, self.reading["source"].dropna().unique())),
+            samples=len(self.x),
+            features=self.x.shape[1],
+            set_aside=self.reading[others].reset_index(drop=True),
+            notes=(*self.set_aside(), *self.notes),
+            warnings=warnings,
+        )
 
     def __repr__(self) -> str:
         samples, features = self.x.shape

@@ -41,6 +41,7 @@ class Review:
 
     cautions: tuple[str, ...] = ()
     inseparable: str | None = None
+    warnings: tuple[str, ...] = ()  # for the report alone
     # Where QC injections vouch for the drift in place of the order: no finding is surer than these.
     drift_p_value: float = 0.0
     drift_features: pd.DataFrame | None = None
@@ -153,6 +154,7 @@ class Study:
             "steps": (*self.first_steps, *design_steps(self.design, self.data), *prepared, *steps),
             "cautions": self.review.cautions,
             "inseparable": self.review.inseparable,
+            "origin": self.data.origin(self.review.warnings),
         }
 
     def _measured(self, rule: Callable[[np.ndarray, Design, float], np.ndarray]) -> np.ndarray:

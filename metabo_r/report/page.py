@@ -16,9 +16,8 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.report.drawing.figure import Figure
 from metabo_r.report.drawing.vega import specification
 from metabo_r.report.methods import methods
-from metabo_r.report.parts import TASK, has_no_answer, parts_of, section_of
-from metabo_r.report.tables import set_aside, titled_tables
-from metabo_r.stats.design_check import check_design
+from metabo_r.report.parts import TASK, has_no_answer, origin_of, parts_of, section_of
+from metabo_r.report.tables import titled_tables
 from metabo_r.workflows.analysis.answer import WHICH_ONES, answer, has_signal, other_warnings
 from metabo_r.workflows.analysis.leaders import by_name, leading_features
 from metabo_r.workflows.analysis.workflow import Analysis
@@ -59,16 +58,16 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
         if not has_no_answer(parts[name])
     ]
     lead = _answer(result) if isinstance(result, Analysis) else _findings(result)
-    if data is not None:
-        size = f"{counted(len(data.x), 'sample')} by {counted(data.x.shape[1], 'feature')}"
-        about = [*filter(None, data.reading["source"].dropna().unique()), size, *about]
+    if origin := origin_of(result, data):
+        size = f"{counted(origin.samples, 'sample')} by {counted(origin.features, 'feature')}"
+        about, told = [*origin.files, size, *about], " ".join(result.findings())
         if not isinstance(result, Analysis):
-            told = " ".join(result.findings())
-            lead["warnings"] += [text for text in check_design(data).warnings if text not in told]
-        aside = [_table("Rows and columns set aside", own) for own in [set_aside(data)] if len(own)]
-        said = [*data.set_aside(), *data.notes]
-        notes = [note for note in notes if note not in said]
-        sections.append(_Section("reading", "How the data was read", said, [], {}, aside))
+            lead["warnings"] += [text for text in origin.warnings if text not in told]
+        aside = [_table("Rows and columns set aside", origin.set_aside)][: len(origin.set_aside)]
+        notes = [note for note in notes if note not in origin.notes]
+        sections.append(
+            _Section("reading", "How the data was read", [*origin.notes], [], {}, aside)
+        )
     return _template().render(
         **lead,
         title=section_of(result).title or _title(result),

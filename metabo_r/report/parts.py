@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from metabo_r.core.errors import InputError
-from metabo_r.core.results import Result
+from metabo_r.core.results import Origin, Result
+from metabo_r.data.dataset import Dataset
 from metabo_r.report import sections
 from metabo_r.report.drawing.figure import Figure, message
 from metabo_r.report.section import Section
@@ -49,6 +50,11 @@ def has_no_answer(part: Result) -> bool:
 def function_of(result: Result) -> str | None:
     """The function that repeats the result from one data set and its settings, if any can."""
     return section_of(result).function if getattr(result, "test_accuracy", None) is None else None
+
+
+def origin_of(result: Result, data: Dataset | None) -> Origin | None:
+    """Results of earlier releases have none of their own."""
+    return result.origin or (data.origin() if data else None)
 
 
 def parts_of(result: Result) -> dict[str, Any]:

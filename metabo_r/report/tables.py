@@ -17,7 +17,7 @@ from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
 from metabo_r.models.names import model_name
 from metabo_r.report.drawing.labels import printable
-from metabo_r.report.parts import TASK, has_no_answer, parts_of, section_of
+from metabo_r.report.parts import TASK, has_no_answer, origin_of, parts_of, section_of
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -37,10 +37,6 @@ def titled_tables(part: Result) -> dict[str, tuple[str, pd.DataFrame]]:
             models = table.filter(["model", "best_model", "champion"])
             tables[key] = title, table.assign(**models.map(model_name))
     return tables
-
-
-def set_aside(data: Dataset) -> pd.DataFrame:
-    return data.reading[~data.reading["role"].isin(["sample", "feature"])]
 
 
 def tables_of(result: Result) -> dict[str, pd.DataFrame]:
@@ -75,8 +71,8 @@ def workbook_bytes(result: Result, data: Dataset | None) -> bytes:
         for key, (title, table) in titled_tables(part).items()
         if key in section_of(part).paper
     }
-    if data is not None and len(aside := set_aside(data)):
-        sheets["set_aside"] = "Rows and columns of the source that were set aside", aside
+    if (origin := origin_of(result, data)) and len(origin.set_aside):
+        sheets["set_aside"] = "Rows and columns of the source that were set aside", origin.set_aside
     cut = f" (the first {_SHEET_ROWS:,} rows; the folder tables has all)"
     contents = [
         (name, title + cut * (len(own) > _SHEET_ROWS)) for name, (title, own) in sheets.items()

@@ -18,8 +18,8 @@ from metabo_r.stats.association import (
     numeric_association,
     order_association,
 )
+from metabo_r.stats.confounders import imbalance_cautions, inseparable_factors
 from metabo_r.stats.quality.assessment import Quality, assess_quality
-from metabo_r.stats.review import imbalance_cautions, inseparable_factors
 
 _NOTABLE_ASSOCIATION = 0.2
 _NOTABLE_IMBALANCE = 3
@@ -67,10 +67,7 @@ def check_design(data: Dataset) -> DesignCheck:
 
 
 def design_check(study: Study, quality: Quality) -> DesignCheck:
-    whole, name = study, outcome_name(study.data)
-    if name:  # its halves stand in for classes
-        halves = replace(study.data, classes=(f"lower {name}", f"higher {name}"))
-        study = replace(study, data=halves, design=study.design.in_classes())
+    whole, study = study, _in_classes(study)
     data = study.data
     balance, missingness = _balance(study), _missingness(study)
     duplicates, confounding = (
@@ -98,12 +95,40 @@ def design_check(study: Study, quality: Quality) -> DesignCheck:
         ),
         classes=whole.data.classes,
         positive=whole.data.positive,
-        outcome=name,
+        outcome=outcome_name(whole.data),
+        origin=whole.data.origin(),
         settings={},
         seed=None,
         steps=(f"The design was checked for {in_words(checked)}.",),
         notes=(*study.notes, *notes),
     )
+
+
+def design_warnings(study: Study, allowed_for: bool) -> tuple[str, ...]:
+    """Those of `check_design` that neither the notes nor the cautions of an analysis give."""
+    whole = study if study.protocol.uses_design else code_study(study.data)
+    study = _in_classes(whole)
+    confounded = _confounding_warnings(_confounding(study, inseparable_factors(whole.design)))
+    return (
+        *(text if allowed_for else _without_advice(text) for text in confounded),
+        *_balance_warnings(_balance(study)),
+        *([] if study.data.subject is None else _duplicate_warnings(_duplicates(study))),
+        *_missingness_warnings(_missingness(study)),
+    )
+
+
+def _without_advice(warning: str) -> str:
+    for advice in _ADVICE.values():
+        warning = warning.removesuffix(f" {advice}")
+    return warning
+
+
+def _in_classes(study: Study) -> Study:
+    """The halves of a numeric outcome stand in for classes."""
+    if not (name := outcome_name(study.data)):
+        return study
+    halves = replace(study.data, classes=(f"lower {name}", f"higher {name}"))
+    return replace(study, data=halves, design=study.design.in_classes())
 
 
 def _balance(study: Study) -> pd.DataFrame:

@@ -170,6 +170,7 @@ def group_ions(
         seed=run.seed,
         steps=(_step(ions, grouping, limits),),
         notes=(*notes, *_mass_notes(grouping)),
+        origin=source.origin() if isinstance(source, Dataset) else source.origin,
     )
 
 

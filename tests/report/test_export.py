@@ -3,8 +3,8 @@ import html
 import io
 import json
 import zipfile
-from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -48,15 +48,30 @@ def test_the_export_leads_with_a_workbook_whose_text_stays_text(awkward, archive
     assert "f" not in {cell.data_type for cell in cells}
 
 
-def test_the_report_says_what_reading_set_aside_and_gives_models_one_name(signal, tmp_path):
+@pytest.mark.parametrize("kind", ["analyze", "benchmark_models", "compare_features"])
+def test_the_report_says_what_reading_set_aside_and_warns_of_the_design(signal, kind, tmp_path):
     table = signal.data.x.assign(Group=signal.data.y, Comment="fine")
+    table["Batch"] = (table["Group"] == "case") ^ (np.arange(len(table)) % 5 == 0)
     table.loc["Mean"] = signal.data.x.mean()
     table.to_csv(tmp_path / "study.csv", index_label="sample")
     data = metabo_r.read_dataset(tmp_path / "study.csv", target="Group")
-    page = write_report(replace(signal, data=data), tmp_path / "report.html").read_text("utf-8")
+    quick = {"models": "plsda", "splits": 2, "permutations": 19, "seed": 1, "progress": False}
+    options = {
+        "analyze": quick | {"workflows": "benchmark"},
+        "benchmark_models": quick,
+        "compare_features": {"formula": "~ target"},
+    }
+    saved = metabo_r.save_result(getattr(metabo_r, kind)(data, **options[kind]), tmp_path / "r.zip")
+    page = write_report(metabo_r.load_result(saved), tmp_path / "report.html").read_text("utf-8")
+    warning = page[page.index("</strong> Class is confounded with batch") :].split("</p>")[0]
+    assert ("guards against it" in warning) == (kind != "compare_features")
     assert "study.csv" in page[page.index("<header>") : page.index("</header>")]
     reading = page[page.index('id="reading"') :].split("</section>")[0]
     assert all(f"<td>{name}</td>" in reading for name in ("Mean", "Comment"))
+
+
+def test_models_have_one_name(signal, tmp_path):
+    page = write_report(signal.benchmark, tmp_path / "report.html").read_text("utf-8")
     assert "<td>PLS-DA</td>" in page
     assert "<td>plsda</td>" not in page
 

@@ -111,6 +111,7 @@ def assess_quality(data: Dataset) -> Quality:
         settings={},
         seed=None,
         notes=tuple(_unknowns(data, run)),
+        origin=data.origin(),
         steps=tuple(_steps(data, run, features, samples)),
     )
 

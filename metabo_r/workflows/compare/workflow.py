@@ -10,6 +10,7 @@ from metabo_r.core.runtime import single_threaded_blas
 from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.preparation import PreparationLike, as_preparation, on_measured_scale
 from metabo_r.prepare.study import Review, Study, check_preparation, code_study
+from metabo_r.stats.design_check import design_warnings
 from metabo_r.stats.feature_tests import (
     FeatureTests,
     feature_tests,
@@ -122,10 +123,12 @@ def compare_features(
 def _open(data: Dataset | Study, preparation: PreparationLike, own_design: bool) -> Study:
     """Classes too small to train a model on can still be compared."""
     if isinstance(data, Study):
-        return data if own_design else replace(data, review=Review())
+        return data
     study = code_study(data, preparation=as_preparation(preparation, {"max_missing": 1.0}))
     check_preparation(study)
-    return reviewed(study) if own_design else study
+    if own_design:
+        return reviewed(study)
+    return replace(study, review=Review(warnings=design_warnings(study, allowed_for=False)))
 
 
 def _replicated_within_subjects(study: Study) -> bool:

@@ -110,6 +110,7 @@ def cohort_fields(
         "notes": tuple(notes),
         "cautions": cautions,
         "inseparable": study.review.inseparable,
+        "origin": new.data.origin(study.review.warnings),
     }
 
 

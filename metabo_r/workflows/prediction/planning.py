@@ -131,6 +131,7 @@ def plan_study(
         settings={"precision": precision, "power": power, "prevalence": prevalence},
         seed=None,
         cautions=part.cautions,
+        origin=part.origin,
         steps=(
             f"Sample sizes were chosen for a chance of {power:.0%} of reaching each goal, given "
             "the held-out estimates of the present study and their uncertainty.",
