@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from markdown import chosen_sections, mean, row, share
+from markdown import mean, row, share
 from sklearn.metrics import r2_score
 from studies import QUIET, RUNS, real, repeat
 
@@ -119,6 +119,7 @@ def recommended():
         "three shifts of 1.5 SD": (shifted, [1.5] * 3, RUNS // 2),
         "twenty shifts of 0.8 SD": (shifted, [0.8] * 20, RUNS // 2),
         "a number with three causes": (numbers, [1.0] * 3, RUNS // 2),
+        "a skewed number with three causes": (partial(numbers, skewed=True), [0.7] * 3, RUNS // 2),
     }
     row("study", "runs", "gives a panel", "median size", "score minus truth", "covers", header=True)
     for name, (kind, effects, runs) in cases.items():
@@ -170,8 +171,3 @@ def lung():
     for name, found in scored.items():
         metrics = found.metrics.set_index("metric").loc[shown].to_numpy()
         row(name, *(with_interval(value, (low, high)) for value, low, high in metrics))
-
-
-if __name__ == "__main__":
-    for section in chosen_sections(__doc__, recommended, recovery, panel_noise, minimal, lung):
-        section()

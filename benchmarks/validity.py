@@ -7,11 +7,11 @@ from confounding import confounded_null, confounded_power, directions, numeric_n
 from error_rates import discoveries, null, power, truth
 from ion_grouping import ion_accuracy
 from markdown import chosen_sections
-from panel_validity import lung, minimal, panel_noise, recovery
+from panel_validity import lung, minimal, panel_noise, recommended, recovery
 
 if __name__ == "__main__":
-    findings = (null, confounded_null, numeric_null, discoveries, power, confounded_power)
-    scores = (truth, directions, numeric_null, real_verdicts)
-    panels = (recovery, panel_noise, minimal, lung, ion_accuracy)
+    findings = (numeric_null, confounded_null, null, discoveries, power, confounded_power)
+    scores = (truth, directions, real_verdicts)
+    panels = (recommended, recovery, panel_noise, minimal, lung, ion_accuracy)
     for section in chosen_sections(__doc__, *findings, *scores, *panels):
         section()
