@@ -5,7 +5,10 @@ import sys
 
 import numpy as np
 
+from metabo_r.core.runtime import Run
+
 _LARGE = 4_000_000  # bytes
+_BYTES_AT_ONCE = 80_000_000  # of tables being fitted, which takes several times as much
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
@@ -16,3 +19,8 @@ def release_copies_of(table: np.ndarray) -> None:
     """
     if _trim and table.nbytes > _LARGE:
         _trim(0)
+
+
+def within_memory(run: Run, table: np.ndarray) -> Run:
+    """The same run on few enough threads that their prepared copies of a large table fit."""
+    return Run(run.seed, min(run.jobs, max(2, _BYTES_AT_ONCE // table.nbytes)), run.progress)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from metabo_r.core.memory import within_memory
 from metabo_r.core.runtime import Run
 from metabo_r.data.resampling import Split
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit_each
@@ -56,7 +57,7 @@ def blend_answers(
             [lambda training, number: blend(training, run.rng(stage, number))],
             study,
             splits,
-            run,
+            within_memory(run, study.x),
             stage,
             keep=_Answered,
         )[0]

@@ -62,8 +62,8 @@ def recommended(x, y):
 @pytest.mark.parametrize("columns", [5, 60])
 def test_ridge_and_its_shortcut_equal_refitting_without_each_subject(columns):
     x, y = shifted(0, 30, columns, [1])
-    problem = pose(x, design_of(y, np.minimum(np.arange(30) // 3, 7)))
-    x, weights, target = problem.values, problem.weights, problem.targets[:, 0]
+    problem, x = pose(x, design_of(y, np.minimum(np.arange(30) // 3, 7)))
+    weights, target = problem.weights, problem.targets[:, 0]
     weighted = (x - np.average(x, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
     axes, lengths, _ = np.linalg.svd(weighted, full_matrices=False)
     expected = 0

@@ -82,12 +82,13 @@ def fit_blend(
     values: np.ndarray, design: Design, rng: np.random.Generator, loss: Loss | None = None
 ) -> BlendModel:
     """Fit the blend to prepared training values. Only its trees draw from ``rng``."""
-    problem = pose(values, design, loss)
-    views, seen = fit_views(problem.values)
-    plain, profile = np.split(seen, [values.shape[1] + len(views.pairs)], axis=1)
-    linear = linear_members(plain, values.shape[1], problem)
-    landmarks, gamma, radial = _radial_ridge(profile, problem)
+    problem, values = pose(values, design, loss)
+    features, (views, seen) = values.shape[1], fit_views(values)
+    del values  # on a large table, each copy counts
     forests, by_trees = extra_trees(seen, problem, rng)
+    plain, profile = np.split(seen, [features + len(views.pairs)], axis=1)
+    linear = linear_members(plain, features, problem)
+    landmarks, gamma, radial = _radial_ridge(profile, problem)
     held_out = [*(member.held_out for member in linear), radial.held_out, by_trees]
     shares = problem.shares(held_out, _USUAL_SHARES)
     stacked = np.tensordot(shares, held_out, 1)

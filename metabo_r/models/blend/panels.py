@@ -62,13 +62,15 @@ def fit_panels(
     values: np.ndarray, design: Design, loss: Loss | None = None, largest: int = LARGEST_PANEL
 ) -> PanelPath:
     """Find the panels and the recommended size in prepared training values. Nothing is random."""
-    problem = pose(values, design, loss)
-    scale = standard_scale(problem.values, least=0)
-    standard = scale(problem.values)
+    problem, standard = pose(values, design, loss)
+    del values  # on a large table, each copy counts
+    scale, count = standard_scale(standard, least=0), standard.shape[1]
+    standard = scale(standard)
     features = soft_clip(standard)[1]
     pairs = correlated_pairs(features)
     plain = np.hstack([features, soft_clip(contrasts_of(standard, pairs))[1]])
-    members = linear_members(plain, values.shape[1], problem)
+    features = plain[:, :count]
+    members = linear_members(plain, count, problem)
     shares = problem.shares([member.held_out for member in members], _USUAL_SHARES)
     models = np.tensordot(shares, [member.coefficients for member in members], 1)
     searches = [
@@ -93,7 +95,7 @@ def fit_panels(
         explained=explained,
         size=_recommended_size(final.gains, explained, design.outcome.numeric),
         pairs=problem.columns[final.pairs],
-        columns=values.shape[1],
+        columns=count,
     )
 
 

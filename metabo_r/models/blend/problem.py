@@ -20,8 +20,7 @@ _PULL_TO_USUAL_SHARES = 4.0  # in samples
 class Problem:
     """Nothing here depends on a seed, or on where a row or a column stood in the table."""
 
-    values: np.ndarray
-    columns: np.ndarray  # where each column of ``values`` stood
+    columns: np.ndarray  # where each column of the posed values stood
     y: np.ndarray
     targets: np.ndarray  # (rows, outputs)
     subject: np.ndarray
@@ -60,7 +59,10 @@ class Problem:
         return self.loss.link(held_out, self.y[self.scored], self.weights[self.scored])
 
 
-def pose(values: np.ndarray, design: Design, loss: Loss | None = None) -> Problem:
+def pose(
+    values: np.ndarray, design: Design, loss: Loss | None = None
+) -> tuple[Problem, np.ndarray]:
+    """The problem, and the values in its order."""
     loss = loss or usual_loss(design)
     ranks = column_ranks(values)
     rows = np.lexsort((design.y, np.einsum("ij,ij->i", ranks, ranks), ranks.sum(axis=1)))
@@ -73,8 +75,7 @@ def pose(values: np.ndarray, design: Design, loss: Loss | None = None) -> Proble
     fold = _dealt(design.y, subject, _by_first_row(design.batch))
     subjects_so_far = np.cumsum(np.bincount(fold[np.unique(subject, return_index=True)[1]]))
     scored = min(np.searchsorted(subjects_so_far, _ENOUGH_HELD_OUT), fold.max()) + 1
-    return Problem(
-        values=values.take(rows, axis=0).take(columns, axis=1),
+    problem = Problem(
         columns=columns,
         y=design.y,
         targets=loss.targets(design.y),
@@ -83,6 +84,7 @@ def pose(values: np.ndarray, design: Design, loss: Loss | None = None) -> Proble
         weightings=np.array([_weighting(design, fold != k) for k in (*range(scored), FOLDS)]),
         loss=loss,
     )
+    return problem, values.take(rows, axis=0).take(columns, axis=1)
 
 
 def _by_first_row(groups: np.ndarray) -> np.ndarray:

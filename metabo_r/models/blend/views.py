@@ -104,11 +104,13 @@ def fit_views(x: np.ndarray) -> tuple[Views, np.ndarray]:
     pairs = correlated_pairs(features)
     contrast_clip, contrasts = soft_clip(contrasts_of(standard, pairs))
     profile = _profile(standard, features)
+    del standard
     scores = normal_scores(profile)
+    profile = scores(profile)
     views = Views(
         standard=scale, features=clip, pairs=pairs, contrasts=contrast_clip, profile=scores
     )
-    return views, np.hstack([features, contrasts, scores(profile)])
+    return views, np.hstack([features, contrasts, profile])
 
 
 def contrasts_of(standard: np.ndarray, pairs: np.ndarray) -> np.ndarray:

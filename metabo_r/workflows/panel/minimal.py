@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from metabo_r.core.errors import check_count, check_number, counted
+from metabo_r.core.memory import within_memory
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Progress, Run, single_threaded_blas
 from metabo_r.data.dataset import Dataset
@@ -23,7 +24,6 @@ from metabo_r.stats.review import open_reviewed
 from metabo_r.stats.signal_test import signal_test
 from metabo_r.workflows.panel.description import describe, size_curve
 from metabo_r.workflows.panel.gate import SignalRequirement
-from metabo_r.workflows.panel.memory import within_memory
 from metabo_r.workflows.panel.results import MinimalPanelResult
 from metabo_r.workflows.panel.sizes import Curve, TunedPath, within
 
@@ -91,7 +91,7 @@ def minimal_panel(
         def procedure(training: Study, number: int) -> TunedPath:
             return TunedPath.fit(training, largest, run, run.rng("panel sizes", first + number))
 
-        return cross_fit(procedure, own, splits, within_memory(run, study), "Searching each size")
+        return cross_fit(procedure, own, splits, within_memory(run, study.x), "Searching each size")
 
     def smallest(own: Study, splits: Sequence[Split]) -> Predictions:
         found = search(own, splits, len(folds))

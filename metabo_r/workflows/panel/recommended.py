@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import InputError, check_count, counted
+from metabo_r.core.memory import within_memory
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Progress, Run, single_threaded_blas
 from metabo_r.data.dataset import Dataset
@@ -26,7 +27,6 @@ from metabo_r.stats.review import open_reviewed
 from metabo_r.stats.signal_test import signal_test
 from metabo_r.workflows.panel.description import describe, panel_label, size_curve
 from metabo_r.workflows.panel.gate import SignalRequirement
-from metabo_r.workflows.panel.memory import within_memory
 from metabo_r.workflows.panel.results import RecommendedPanelResult
 
 _MOST_MEMBERS = 100
@@ -89,7 +89,7 @@ def recommend_panel(
             lambda training, _: Ladder.fit(training, max_size, size),
             own,
             splits,
-            within_memory(run, study),
+            within_memory(run, study.x),
             "Scoring the panel",
         )
 

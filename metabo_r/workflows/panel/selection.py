@@ -15,6 +15,7 @@ from metabo_r.core.errors import (
     in_words,
     listing,
 )
+from metabo_r.core.memory import within_memory
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Progress, Run, single_threaded_blas
 from metabo_r.data.dataset import Dataset
@@ -34,7 +35,6 @@ from metabo_r.workflows.panel.description import describe, panel_label
 from metabo_r.workflows.panel.discriminant import Moments
 from metabo_r.workflows.panel.filter import class_test_name
 from metabo_r.workflows.panel.gate import SignalRequirement
-from metabo_r.workflows.panel.memory import within_memory
 from metabo_r.workflows.panel.results import PanelResult
 from metabo_r.workflows.panel.wrapper import Search, Selection, select
 from metabo_r.workflows.panel.wrapper_kernel import LOSSES, MOST_MEMBERS
@@ -147,7 +147,7 @@ def select_panel(
     scoring["splits"] = len(tests) // scoring["rounds"] if holdout is None else 1
     # With one held-out share, the panel is the very one that the share scored.
     final = (study.take(tests[0][0]) if len(tests) == 1 else study).for_fitting()
-    procedure = _PanelProcedure(study, search, within_memory(run, study), final.prepare())
+    procedure = _PanelProcedure(study, search, within_memory(run, study.x), final.prepare())
     given = _given_columns(study, procedure.final_preparation, panel, prespecified)
 
     with single_threaded_blas():
