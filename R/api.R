@@ -5,6 +5,8 @@
 #' @description
 #' Each part equals the direct call with the same seed.
 #'
+#' A long analysis first says how long it expects to take, unless `progress` is off.
+#'
 #' With more than two classes the benchmark runs on pairs of classes: on all of them for up to four
 #' classes, and otherwise on the first class against the six largest others.
 #'
@@ -750,7 +752,8 @@ methods_text <- function(result) {
 #' * `equation_needs`: What else it takes to apply the equation by hand, in sentences.
 #' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
 #'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
-#'   With `normalize_by`, the value is the member's ratio to that column.
+#'   With `normalize_by`, the value is the member's ratio to that column. A skewed number adds
+#'   `ceiling` and `offset`: keep the sum between 0 and the first, square it, and add the second.
 #' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
 #'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
 #'   wins.
@@ -1047,7 +1050,8 @@ recalibrate <- function(result, newdata, target = NULL, specificity = NULL, prev
 #' * `equation_needs`: What else it takes to apply the equation by hand, in sentences.
 #' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
 #'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
-#'   With `normalize_by`, the value is the member's ratio to that column.
+#'   With `normalize_by`, the value is the member's ratio to that column. A skewed number adds
+#'   `ceiling` and `offset`: keep the sum between 0 and the first, square it, and add the second.
 #' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
 #'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
 #'   wins.
@@ -1231,7 +1235,8 @@ screen_features <- function(data, protocol = "nested", splits = 8, preparation =
 #' * `equation_needs`: What else it takes to apply the equation by hand, in sentences.
 #' * `coefficients`: The same as numbers: `class`, `feature`, `weight`, `log2` (is the value
 #'   logged?), `floor` (lower values are raised to it), `fill` (for a missing value), `intercept`.
-#'   With `normalize_by`, the value is the member's ratio to that column.
+#'   With `normalize_by`, the value is the member's ratio to that column. A skewed number adds
+#'   `ceiling` and `offset`: keep the sum between 0 and the first, square it, and add the second.
 #' * `threshold`, `specificity_threshold`: With two classes, call a sample positive above the first;
 #'   the second gives the chosen specificity. With more classes both are NULL, and the highest score
 #'   wins.
@@ -1518,6 +1523,7 @@ NULL
 #' * `inseparable`: Where the outcome cannot be told apart from the design: why, and what would
 #'   settle it.
 #' * `steps`: The record of what ran, in sentences, from which [methods_text()] is written.
+#' * `origin`: The files behind it, what reading set aside, and the design warnings.
 #' * `version`: The version of metabo_r that made the result.
 #' @name metabor_result
 NULL

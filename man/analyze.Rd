@@ -120,6 +120,8 @@ that was found.
 \description{
 Each part equals the direct call with the same seed.
 
+A long analysis first says how long it expects to take, unless \code{progress} is off.
+
 With more than two classes the benchmark runs on pairs of classes: on all of them for up to four
 classes, and otherwise on the first class against the six largest others.
 }

@@ -46,6 +46,7 @@ what lets R copy them and \code{\link[=save_result]{save_result()}} store them.
 \item \code{inseparable}: Where the outcome cannot be told apart from the design: why, and what would
 settle it.
 \item \code{steps}: The record of what ran, in sentences, from which \code{\link[=methods_text]{methods_text()}} is written.
+\item \code{origin}: The files behind it, what reading set aside, and the design warnings.
 \item \code{version}: The version of metabo_r that made the result.
 }
 }

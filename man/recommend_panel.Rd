@@ -72,7 +72,8 @@ For a numeric outcome it is the prediction.
 \item \code{equation_needs}: What else it takes to apply the equation by hand, in sentences.
 \item \code{coefficients}: The same as numbers: \code{class}, \code{feature}, \code{weight}, \code{log2} (is the value
 logged?), \code{floor} (lower values are raised to it), \code{fill} (for a missing value), \code{intercept}.
-With \code{normalize_by}, the value is the member's ratio to that column.
+With \code{normalize_by}, the value is the member's ratio to that column. A skewed number adds
+\code{ceiling} and \code{offset}: keep the sum between 0 and the first, square it, and add the second.
 \item \code{threshold}, \code{specificity_threshold}: With two classes, call a sample positive above the first;
 the second gives the chosen specificity. With more classes both are NULL, and the highest score
 wins.

@@ -46,6 +46,8 @@ def _flags(option: Option) -> dict[str, Any]:
     if "list" in types or name in _WITH_COMMAS or types == {"Any"}:
         kind, metavar = list[str], "TEXT"
         text += " Repeat it for several." if "list" in types or name in _WITH_COMMAS else ""
+    elif types == {"int", "str"} and option.choices:
+        kind, metavar = str, "|".join(["N", *option.choices])
     elif known := [found for own, found in _ONE_VALUE.items() if own in types]:
         kind, metavar = known[0]
     else:
@@ -89,6 +91,8 @@ def _arguments(given: dict[str, Any], public_name: str) -> dict[str, Any]:
                 value = [part.strip() for text in value for part in text.split(",")]
             elif len(value) == 1 and option.types & {"str", "Any"}:
                 value = value[0]
+        elif option.choices and "int" in option.types and str(value).isdecimal():
+            value = int(str(value))
         if value not in (None, []):
             arguments[name] = value
     if "preparation" in options_of(public_name) and (settings := _arguments(given, "Preparation")):
@@ -111,27 +115,49 @@ def _about(
     """Biomarker discovery for metabolomics."""
 
 
+_STUDY = "A table, workbook, export, or ISA-Tab folder."
+Study = Annotated[Path, typer.Argument(metavar="FILE", help=_STUDY)]
+Folder = Annotated[Path, _option("The folder for the report, tables and figures.", "DIR")]
+
+
 @app.command()
 @_taking("read_dataset", "Preparation", "analyze")
 def analyze(
     *,
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", help="A table, workbook, export, or ISA-Tab folder."),
-    ] = None,
-    out: Annotated[Path, _option("The folder for the report, tables and figures.", "DIR")],
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help=_STUDY)] = None,
+    out: Folder,
     settings: Annotated[
         Path | None, _option("Repeat a run from its settings.json. Options override it.", "FILE")
     ] = None,
     **given: Any,
 ) -> None:
     """Analyse a study, print the findings and write the report."""
+    _run("analyze", file, out, given, settings)
+
+
+@app.command()
+@_taking("read_dataset", "Preparation", "compare_features")
+def compare(*, file: Study, out: Folder, **given: Any) -> None:
+    """Write the table of features: fold changes and tests, also for a formula."""
+    _run("compare_features", file, out, given)
+
+
+@app.command()
+@_taking("read_dataset", "Preparation", "fit_pls")
+def pls(*, file: Study, out: Folder, **given: Any) -> None:
+    """Fit PLS, PLS-DA or their orthogonal forms, and write the score plot and VIP."""
+    _run("fit_pls", file, out, given)
+
+
+def _run(
+    function: str, file: Path | None, out: Path, given: dict[str, Any], settings: Path | None = None
+) -> None:
     from metabo_r.report.folder import check_folder
     from metabo_r.report.settings import Settings
 
-    options = _arguments(given, "analyze")
+    options = _arguments(given, function)
     running = {name: options.pop(name) for name in ("jobs", "progress") if name in options}
-    plan = Settings.read(settings) if settings else Settings()
+    plan = Settings.read(settings) if settings else Settings(function)
     plan = plan.overridden(file, _arguments(given, "read_dataset"), options)
     check_folder(out)
     data = plan.data(file)

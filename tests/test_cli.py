@@ -90,6 +90,28 @@ def test_a_run_equals_the_library_and_its_settings_repeat_it(run):
     assert (options["preparation"]["scale"], options["preparation"]["normalize"]) == ("none", "sum")
 
 
+@pytest.mark.parametrize(
+    ("line", "function", "options"),
+    [
+        (
+            "compare --formula '~ Group' --no-moderated",
+            "compare_features",
+            {"formula": "~ Group", "moderated": False},
+        ),
+        ("pls --orthogonal 1 --seed 1", "fit_pls", {"orthogonal": 1, "seed": 1}),
+        ("pls --orthogonal auto --seed 1", "fit_pls", {"orthogonal": "auto", "seed": 1}),
+    ],
+)
+def test_the_table_and_pls_equal_the_library_and_repeat(run, line, function, options):
+    status, _, err = run(f"{line} study.csv --target Group --out a")
+    assert (status, err) == (0, "")
+    data = metabo_r.read_dataset("study.csv", target="Group")
+    expected = getattr(metabo_r, function)(data, **options)
+    assert metabo_r.load_result("a/result.zip").features.equals(expected.features)
+    assert run("analyze --settings a/settings.json --out b")[0] == 0
+    assert contents("a/tables") == contents("b/tables")
+
+
 def test_the_export_of_a_library_call_repeats_with_its_design_and_drawn_seed(run):
     data = metabo_r.simulate_dataset(subjects=8, features=20, replicates=2, batches=2, seed=1)
     result = metabo_r.analyze(data, workflows="forest", trees=30, permutations=19, **RUN)

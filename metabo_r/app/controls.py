@@ -57,6 +57,9 @@ _TITLES = {
     "extrapolate": "Predict samples far outside the training range",
     "same_qc": "The QC material is that of the study",
     "workflows": "Parts",
+    "moderated": "Borrow variances from other features",
+    "robust": "Guard against unequal variances",
+    "orthogonal": "Orthogonal components (OPLS)",
     "test": "Batch to keep as a test set",
 }
 

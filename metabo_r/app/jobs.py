@@ -22,6 +22,8 @@ from metabo_r.core.files import patiently, write_whole
 from metabo_r.core.rescue import rescuing
 from metabo_r.core.results import Result
 from metabo_r.data.dataset import Dataset
+from metabo_r.report.settings import Settings
+from metabo_r.workflows.analysis.duration import EXPECTED
 
 State = Literal["running", "finished", "failed", "cancelled", "interrupted"]
 
@@ -58,13 +60,17 @@ class _Stopped(Exception):
 class _Running:
     lock: FileLock  # the system frees it if the process dies, which shows the interruption
     progress: tuple[str, int, int] = ("Waiting for an earlier job to finish", 0, 0)
+    expected: str = ""
     stop_as: State | None = None
     future: Future[None] = field(default_factory=Future)
 
     def report(self, stage: str, done: int, total: int) -> None:
         if self.stop_as:
             raise _Stopped
-        self.progress = (stage, done, total)
+        if stage.startswith(EXPECTED):
+            self.expected = f"{stage} "
+        else:
+            self.progress = (self.expected + stage, done, total)
 
 
 class Jobs:
@@ -105,7 +111,7 @@ class Jobs:
             raise _Stopped
 
         with suppress(_Stopped):
-            getattr(metabo_r, function)(data, **options, jobs=1, progress=stop)
+            Settings(function, options=options).run(data, jobs=1, progress=stop)
 
     def listed(self) -> list[Job]:
         """Every job, the newest first."""
@@ -170,9 +176,8 @@ class Jobs:
     def _work(self, job: Job, data: Dataset, running: _Running) -> None:
         try:
             running.report("Starting", 0, 0)
-            result = getattr(metabo_r, job.function)(
-                data, **job.options, jobs=self._threads, progress=running.report
-            )
+            plan = Settings(job.function, options=job.options)
+            result = plan.run(data, jobs=self._threads, progress=running.report)
             running.report("Saving the result", 0, 0)
             with rescuing(result):
                 metabo_r.save_result(result, self.path(job, _RESULT))

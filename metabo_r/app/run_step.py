@@ -49,6 +49,10 @@ _WORKFLOWS = {
     "panel": _Workflow("Panel search", "select_panel", _PANEL),
     "benchmark": _Workflow("Benchmark", "analyze", ("splits", "trials", "models"), ("benchmark",)),
     "forest": _Workflow("Random forest", "analyze", ("trees", "permutations"), ("forest", "ions")),
+    "table": _Workflow(
+        "Feature table", "compare_features", ("formula", "contrast", "moderated", "robust")
+    ),
+    "pls": _Workflow("PLS", "fit_pls", ("components", "orthogonal")),
 }
 _EXPLANATIONS = {
     "all": "Answers four questions: is there a signal, is one metabolite enough, which ones carry "
@@ -69,6 +73,11 @@ _EXPLANATIONS = {
     "twelve kinds of model, on samples that neither has seen.",
     "forest": "Can a random forest be trusted on this study, and which signals explain it? "
     "Compares it with forests grown on shuffled labels, and groups the ions of each metabolite.",
+    "table": "Which metabolites change, and by how much? With no formula, each is tested against "
+    "the target, allowing for the study's design. A formula can ask about any column, or about a "
+    "time course.",
+    "pls": "The PLS or OPLS score plot and VIP. Samples are placed by models that did not see "
+    "them, so noise does not separate.",
 }
 _NEXT = {"preparation": "filter", "filter": "wrapper", "wrapper": "final"}
 
@@ -103,6 +112,11 @@ def _run(group: str, text: str) -> Tag:
 
 def _next(step: str, text: str) -> Tag:
     return ui.input_action_button(f"after_{step}", f"Next: {text}", class_="btn-primary")
+
+
+def _single(name: str, button: str) -> NavSetArg:
+    own = _WORKFLOWS[name]
+    return _step(name, own.title, _settings(own.function, own.options), _run(name, button))
 
 
 def run_page() -> Tag:
@@ -147,18 +161,10 @@ def run_page() -> Tag:
             _run("panel", "Find the panel"),
         ),
         ui.nav_control(tags.h3("Or one other question")),
-        _step(
-            "benchmark",
-            "Benchmark",
-            _settings("analyze", _WORKFLOWS["benchmark"].options),
-            _run("benchmark", "Run the benchmark"),
-        ),
-        _step(
-            "forest",
-            "Random forest",
-            _settings("analyze", _WORKFLOWS["forest"].options),
-            _run("forest", "Run the forest"),
-        ),
+        _single("table", "Make the table"),
+        _single("pls", "Fit the model"),
+        _single("benchmark", "Run the benchmark"),
+        _single("forest", "Run the forest"),
         ui.nav_control(tags.h3("For every run"), _settings("analyze", _SHARED)),
         id="step",
         header=ui.output_ui("study"),
@@ -170,7 +176,8 @@ def run_page() -> Tag:
 
 def _entered(settings: dict[str, Any], function: str, names: Iterable[str]) -> dict[str, Any]:
     options = options_of(function)
-    return {name: parsed(options[name], settings[name]) for name in names if settings.get(name)}
+    given = (name for name in names if name in options and settings.get(name))
+    return {name: parsed(options[name], settings[name]) for name in given}
 
 
 def _preparation(settings: dict[str, Any]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ Settings = dict[str, Any]
 
 _RANDOM_TRIALS = 10
 _POOL = 1000
-_FEWEST_TRIALS, _PATIENCE = 16, 6
+FEWEST_TRIALS, _PATIENCE = 16, 6
 
 
 def search(
@@ -38,7 +38,7 @@ def search(
     The search ends early once several trials together gain less than ``negligible``.
     """
     options = [_options(dimension) for dimension in space.values()]
-    if all(options) and prod(map(len, options)) <= (_FEWEST_TRIALS if negligible else trials):
+    if all(options) and prod(map(len, options)) <= (FEWEST_TRIALS if negligible else trials):
         return max((_settings(space, point) for point in product(*options)), key=score)
     draws = [_draw(dimension, max(_POOL, 4 * trials), rng) for dimension in space.values()]
     pool = np.column_stack([places for _, places in draws])
@@ -51,7 +51,7 @@ def search(
     for trial in range(min(trials, len(distinct))):
         chosen = trial if trial < _RANDOM_TRIALS else surrogate.most_promising()
         surrogate.tell(chosen, -score(settings(chosen)))
-        if negligible and trial + 1 >= _FEWEST_TRIALS:
+        if negligible and trial + 1 >= FEWEST_TRIALS:
             earlier = np.min(surrogate.losses[:-_PATIENCE])
             if earlier - np.min(surrogate.losses) < negligible:
                 break

@@ -143,7 +143,8 @@ class Settings:
                 f"The recorded run had {listing(lost)}, and the file was read without. Give "
                 f"--{lost[0]}, or leave out FILE to use the data as it was analysed."
             )
-        if self.function != "analyze" and not self.reading.keys() & {*_DESIGN, "subject_pattern"}:
+        recorded_alone = self.classes and self.function != "analyze"
+        if recorded_alone and not self.reading.keys() & {*_DESIGN, "subject_pattern"}:
             print(
                 "These settings do not say how the data was read. If the run had subjects or "
                 "batches, give --subject and --batch again.",

@@ -22,7 +22,7 @@ from metabo_r.prepare.study import Study
 
 USUAL_PERMUTATIONS = 499
 
-_TREES = 128
+SIGNAL_TREES = 128
 _PATCHY = 0.1  # share of gaps from which a feature is also tested on its measured values alone
 _CLEAR_SCORE = 0.005  # the one-sided p-value of a held-out score that is clearly above chance
 _CLEARLY_STRONGER = 1.25
@@ -143,7 +143,7 @@ def _test(study: Study, run: Run, permutations: int) -> SignalTest:
         best_ratio = ratio.max(axis=1, initial=0)
         return np.column_stack([best_ratio, single.max(axis=1), ridge, forests.margin])
 
-    trees = as_precise(_TREES, len(x))
+    trees = as_precise(SIGNAL_TREES, len(x))
     grower = ForestGrower(x, study.design, trees=trees, balanced=True, importance=False)
     with grower.grow_with_shuffles(permutations, run, "Testing for a signal", "signal") as chunks:
         found = np.vstack([probes(forests) for forests in chunks])

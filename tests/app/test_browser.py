@@ -72,6 +72,28 @@ def test_cachexia_gives_the_panel_of_the_library(visit, address, real_data, tmp_
     pd.testing.assert_frame_equal(scored, metabo_r.predict(third, file))
 
 
+def test_a_formula_and_opls_give_what_the_library_gives(visit, address, study_file, tmp_path):
+    data, user = metabo_r.read_dataset(study_file), visit(address)
+    user.upload(study_file)
+    user.go("Analyse", "Feature table")
+    expect(user.page.locator("#run_table")).to_be_visible()
+    user.enter(formula="~ Grop", moderated="False", seed=3)
+    user.press("Make the table")
+    expect(user.page.locator("#refusal")).to_contain_text("Grop")
+    user.enter(formula="~ Group")
+    user.press("Make the table")
+    user.job("finished")
+    expected = metabo_r.compare_features(data, formula="~ Group", moderated=False)
+    pd.testing.assert_frame_equal(unpacked(user, tmp_path).features, expected.features)
+
+    user.go("Analyse", "PLS")
+    expect(user.page.locator("#run_pls")).to_be_visible()
+    user.enter(orthogonal="auto")
+    user.press("Fit the model")
+    expect(user.report.locator("#answer")).to_contain_text("OPLS-DA")
+    assert unpacked(user, tmp_path).q2 == metabo_r.fit_pls(data, orthogonal="auto", seed=3).q2
+
+
 def test_uploads_go_with_their_tab(visit, address, study_file, monkeypatch):
     claimed, claim = [], Uploads.claim
     monkeypatch.setattr(
@@ -177,10 +199,11 @@ def test_a_signal_removes_the_uploads_and_the_console_stays_quiet(
     assert process.stderr.read() == ""
 
 
+@pytest.mark.parametrize("first_width", [1366, PHONE])
 def test_settings_are_checked_first_kept_and_used_by_everything(
-    visit, address, study, study_file, tmp_path
+    visit, address, study, study_file, tmp_path, first_width
 ):
-    user = visit(address, PHONE)
+    user = visit(address, first_width)
     user.upload(study_file)
     user.press("Next: analyse")
     user.go("1. Preparation")
@@ -220,8 +243,9 @@ def test_running_everything_drops_no_setting_of_the_panel_in_silence(study):
     assert job.options == dict.fromkeys(settings, 3) | {"preparation": {}}
 
 
+@pytest.mark.parametrize("width", [1366, PHONE])
 def test_the_app_from_r_works_behind_a_proxy_and_validates(
-    with_r, visit, proxied, tmp_path, monkeypatch
+    with_r, visit, proxied, tmp_path, monkeypatch, width
 ):
     both = metabo_r.simulate_dataset(subjects=25, features=20, effect=2.5, ions=1, seed=1)
     known = np.arange(50) % 25 < 15
@@ -239,7 +263,7 @@ def test_the_app_from_r_works_behind_a_proxy_and_validates(
     ) as r:
         try:
             opened = next(line.split()[1] for line in r.stderr if line.startswith("open "))
-            user = visit(proxied(opened))
+            user = visit(proxied(opened), width)
             user.upload([metadata, table])
             user.find_panel()
             user.job("finished")
@@ -253,6 +277,7 @@ def test_the_app_from_r_works_behind_a_proxy_and_validates(
             expect(user.page.locator("#scored")).to_contain_text(checked.findings()[0])
             expect(user.page.get_by_role("cell", name="auc", exact=True)).to_be_visible()
             expect(user.page.get_by_alt_text("ROC curve")).to_be_visible()
+            assert user.page.evaluate("document.documentElement.scrollWidth") <= width
             with zipfile.ZipFile(user.download("Download the validation")) as archive:
                 metrics = pd.read_csv(archive.open("tables/validation_metrics.csv"))
         finally:

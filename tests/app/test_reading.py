@@ -37,7 +37,8 @@ def test_a_new_table_starts_clean(visit, address, study, study_file, tmp_path, w
     expect(user.page.locator(".file-name", has_text="metadata.csv")).to_have_count(0)
 
 
-def test_what_is_unclear_is_asked_with_a_control_and_not_in_red(visit, address, tmp_path):
+@pytest.mark.parametrize("width", [1366, 390])
+def test_what_is_unclear_is_asked_with_a_control_and_not_in_red(visit, address, tmp_path, width):
     data = metabo_r.simulate_dataset(subjects=15, features=600, ions=1, seed=1)
     table = data.x.assign(
         Site=np.tile(["north", "south"], 15),
@@ -47,11 +48,12 @@ def test_what_is_unclear_is_asked_with_a_control_and_not_in_red(visit, address, 
     )
     table.insert(300, "Lactate", [*np.linspace(1, 3, 29), "haemolysed"])
     table.to_csv(tmp_path / "study.csv", index_label="sample")
-    user = visit(address)
+    user = visit(address, width)
     shown = user.page.locator("#how_read")
     user.page.set_input_files("#source", tmp_path / "study.csv")
     user.answer("#how_read", exclude="Lactate")
     expect(user.page.locator(".problem:visible")).to_have_count(0)
+    assert user.page.evaluate("document.documentElement.scrollWidth") <= width
     user.answer("#how_read", target="Diet")
     user.go("Analyse")
     expect(user.page.locator("#study")).to_contain_text("Class 'unknown diet' is too small")

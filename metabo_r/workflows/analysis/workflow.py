@@ -22,6 +22,7 @@ from metabo_r.stats.quality.assessment import assess_quality
 from metabo_r.stats.review import open_reviewed
 from metabo_r.stats.signal_test import USUAL_PERMUTATIONS
 from metabo_r.workflows.analysis.answer import answer, other_warnings
+from metabo_r.workflows.analysis.duration import Work, announcing
 from metabo_r.workflows.analysis.pairs import class_pairs, pair_datasets, pair_table, task_steps
 from metabo_r.workflows.analysis.parts import AnalysisParts
 from metabo_r.workflows.benchmark.splits import outer_splits
@@ -29,6 +30,7 @@ from metabo_r.workflows.benchmark.workflow import benchmark_models
 from metabo_r.workflows.compare.workflow import compare_features
 from metabo_r.workflows.forest.held_out import set_aside
 from metabo_r.workflows.forest.margin_map import margin_map
+from metabo_r.workflows.forest.pairs import PAIR_PERMUTATIONS
 from metabo_r.workflows.forest.shared import shared_signals
 from metabo_r.workflows.forest.significance import forest_significance
 from metabo_r.workflows.ions import group_ions
@@ -50,8 +52,6 @@ WORKFLOWS = (
     "shared_signals",
 )
 
-# The defaults of the direct calls, which only the forest's test goes beyond.
-_PAIR_PERMUTATIONS = 199
 _NOT_IN_THE_PAPERS = ("recommended", "differences", "pls", "minimal_panel")
 _MOST_SHARED_PAIRS = 15
 
@@ -98,6 +98,8 @@ def analyze(
     progress: Progress = True,
 ) -> Analysis:
     """Run every workflow that applies. Each part equals the direct call with the same seed.
+
+    A long analysis first says how long it expects to take, unless ``progress`` is off.
 
     With more than two classes the benchmark runs on pairs of classes: on all of them for up to
     four classes, and otherwise on the first class against the six largest others.
@@ -151,10 +153,7 @@ def analyze(
     if correct and protocol == "nested" and isinstance(data, Dataset):
         data = correct_by_qcs(data)
     study = open_reviewed(data, protocol=protocol, preparation=preparation)
-    names = tuple(
-        learner.name
-        for learner in resolve_models(models, engine=engine, numeric=study.design.outcome.numeric)
-    )
+    learners = resolve_models(models, engine=engine, numeric=study.design.outcome.numeric)
     splits = check_count("splits", splits, 2)
     trials = checked_trials(trials, protocol, engine)
     trees, repeats = check_count("trees", trees), check_count("repeats", repeats)
@@ -177,6 +176,16 @@ def analyze(
     elif "benchmark" in chosen:
         outer_splits(study, splits, run)
 
+    work = Work(
+        workflows=chosen,
+        learners=learners,
+        splits=splits,
+        trials=trials,
+        trees=trees,
+        permutations=permutations,
+    )
+    seconds = work.seconds(study, [len(pair.x) for pair in pairs.values()], run.jobs)
+    progress = announcing(progress, seconds)
     running: dict[str, Any] = {"seed": run.seed, "jobs": run.jobs, "progress": progress}
     shared: dict[str, Any] = running | {"protocol": protocol, "preparation": preparation}
     tested: dict[str, Any] = {
@@ -197,7 +206,7 @@ def analyze(
     tuned: dict[str, Any] = tested | {"models": models, "engine": engine, "trials": trials}
     paired: dict[str, Any] = shared | {
         "trees": trees,
-        "permutations": min(permutations or _PAIR_PERMUTATIONS, _PAIR_PERMUTATIONS),
+        "permutations": min(permutations or PAIR_PERMUTATIONS, PAIR_PERMUTATIONS),
     }
     quality, coded = assess_quality(data), study if study.protocol.uses_design else code_study(data)
     parts: dict[str, Any] = {"design": design_check(coded, quality), "quality": quality}
@@ -236,7 +245,7 @@ def analyze(
         run.seed,
         *notes,
         workflows=chosen,
-        models=names,
+        models=tuple(learner.name for learner in learners),
         engine=engine,
         splits=splits,
         trials=trials,

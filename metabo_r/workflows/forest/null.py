@@ -15,7 +15,7 @@ from metabo_r.models.breiman import Forests
 
 SIGNAL_P_VALUE = 0.0025  # the forest paper's limit for a signal that counts
 MOST_PERMUTATIONS = 2000
-_FIRST_LOOK = 127  # shuffles; each later look has twice as many
+FIRST_LOOK = 127  # shuffles; each later look has twice as many
 _RISK = 0.005  # at each look, that endless shuffles would put the margin on the other side of 5%
 _IN_DOUBT = 0.1  # of the significant features, or one: two seeds of the real forest differ by more
 _POOLED_FORESTS = 64  # kept whole, to turn importances into pooled p-values
@@ -109,7 +109,7 @@ def tally(
     accuracy: list[np.ndarray] = []
     margin: list[np.ndarray] = []
     kept: list[np.ndarray] = []
-    look = _FIRST_LOOK
+    look = FIRST_LOOK
 
     def so_far() -> Null:
         scores = np.concatenate(accuracy), np.concatenate(margin)

@@ -18,7 +18,8 @@ from metabo_r.workflows.forest.null import Null, score_p_value, tally
 
 Pair = tuple[int, int]
 
-_PAIRS_TESTED_ALONE = 15
+PAIR_PERMUTATIONS = 199
+PAIRS_TESTED_ALONE = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def compare_pairs(
                 "batch: no batch holds both. Leave one out with classes=."
             )
         shape = (*sorted(design.subjects_per_class), len(design.y), design.strata.max())
-        kinds.append(shape if len(pairs) > _PAIRS_TESTED_ALONE else (first, second))
+        kinds.append(shape if len(pairs) > PAIRS_TESTED_ALONE else (first, second))
 
     def grow(number: int) -> tuple[Forests, Null]:
         grower, purpose = whole.between(*pairs[number]), f"pair {pairs[number]}"
