@@ -1,4 +1,4 @@
-"""Two cores, start-up, compilation and memory. Memory is read as Linux gives it."""
+"""Two cores, start-up and compilation."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from markdown import duration, row
-from studies import ONE_CORE, SHAPES, seconds, simulated
+from studies import ONE_CORE, seconds, simulated
 
 import metabo_r as mr
 
@@ -20,13 +20,6 @@ for subjects in (15, 40):
     mr.analyze(data, **counts, seed=1, jobs=1, progress=False)
 mr.ElasticNetClassifier(solver="saga").fit(data.x.fillna(0), data.y)
 """
-PEAK = """import sys, metabo_r as mr
-data = mr.simulate_dataset(subjects=int(sys.argv[1]) // 2, features=int(sys.argv[2]), seed=11)
-mr.analyze(data, splits=8, trials=1, trees=16, permutations=19, repeats=20, jobs=2, seed=1,
-    models=["plsda", "elastic_net", "svm_linear", "svm_rbf", "tree", "scm", "adaboost"])
-print(*(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
-"""
-TEN_TIMES = [(40, 20_000), (400, 2000), (9680, 189)]
 
 
 def python(*arguments: object, **environment: str) -> bytes:
@@ -60,10 +53,3 @@ def start_up() -> None:
         row("compiling every kernel", duration(seconds(first_run) - seconds(first_run)))
         demo = partial(python, "-m", "metabo_r", "demo", "--out", Path(folder, "demo"))
         row("`metabo-r demo`", duration(seconds(demo)))
-
-
-def memory() -> None:
-    row("`analyze` on two threads", "table", "peak memory", header=True)
-    for n, p in (*SHAPES, *TEN_TIMES):
-        kilobytes = int(python("-c", PEAK, n, p))
-        row(f"{n:,} by {p:,}", f"{8e-6 * n * p:.3g} MB", f"{kilobytes * 1.024e-3:,.0f} MB")

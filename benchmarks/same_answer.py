@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from confounding import small_task
 from markdown import mean, row
-from studies import QUIET, repeat
+from studies import QUIET, real, repeat
 
 import metabo_r as mr
 
@@ -21,7 +21,11 @@ def narrow_task(number: int, most: int) -> mr.Dataset:
 
 
 def forest_run(number: int) -> tuple:
-    test = partial(mr.forest_significance, narrow_task(3 * number, 500), **QUIET)
+    return forest_agreement(narrow_task(3 * number, 500))
+
+
+def forest_agreement(data: mr.Dataset, **options: int) -> tuple:
+    test = partial(mr.forest_significance, data, **options, **QUIET)
     whole = test(permutations=2000, seed=1)
     others = test(seed=2), test(permutations=2000, seed=2)
 
@@ -49,7 +53,11 @@ def settled_forests() -> None:
 
 
 def search_run(number: int) -> tuple:
-    benchmark = partial(mr.benchmark_models, narrow_task(3 * number, 150), seed=1, **QUIET)
+    return search_agreement(narrow_task(3 * number, 1000))
+
+
+def search_agreement(data: mr.Dataset) -> tuple:
+    benchmark = partial(mr.benchmark_models, data, seed=1, **QUIET)
     ours, whole = benchmark(), benchmark(trials=50)
     scores = pd.concat([own.models.set_index("model")["score"] for own in (ours, whole)], axis=1)
     areas = [own.metrics.set_index("metric").loc["auc", "value"] for own in (ours, whole)]
@@ -71,3 +79,16 @@ def shorter_searches() -> None:
         f"{verdict.mean():.0%}",
         *map(mean, (area, score)),
     )
+
+
+def large_study() -> None:
+    """MTBLS90, whole: large enough for the search to skip folds."""
+    data = real("tables/cimcb/MTBLS90.xlsx", target="Sex")
+    ours, whole = np.reshape(forest_agreement(data, trees=200), (2, -1))
+    titles = ("shuffles", "same side of 5%", "overlap of the significant features")
+    row("{:,} by {}, 200 trees".format(*data.x.shape), *titles, header=True)
+    for name, (shuffles, side, overlap) in (("the default", ours), ("2,000", whole)):
+        row(name, f"{shuffles:,.0f}", bool(side), f"{overlap:.2f}")
+    trials, verdict, *differences = search_agreement(data)
+    row("", "trials", "same verdict", "best model's AUC", "mean score of the twelve", header=True)
+    row("default less 50 trials", f"{trials:.0f}", verdict, *(f"{d:+.3f}" for d in differences))

@@ -12,15 +12,16 @@ from fronts import fronts
 from ion_grouping import ion_scale
 from markdown import chosen_sections
 from panel_speed import panel
-from resources import FIRST_RUN, cores, memory, start_up
-from same_answer import settled_forests, shorter_searches
+from resources import FIRST_RUN, cores, start_up
+from same_answer import large_study, settled_forests, shorter_searches
 from search_quality import search
 from threadpoolctl import threadpool_limits
+from waits import memory, waits
 
 if __name__ == "__main__":
     beside_peers = (forest, pairs, benchmark, shapes, search, panel)
-    shortcuts = (settled_forests, shorter_searches)
-    alone = (fronts, cores, start_up, memory, ion_scale)
+    shortcuts = (settled_forests, shorter_searches, large_study)
+    alone = (waits, fronts, cores, start_up, memory, ion_scale)
     sections = chosen_sections(__doc__, *beside_peers, *shortcuts, *alone)
     warnings.filterwarnings("ignore", module="sklearn")
     exec(FIRST_RUN)
