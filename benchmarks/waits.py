@@ -56,7 +56,8 @@ def waits() -> None:
         packed = subprocess.check_output(
             ["git", "archive", RELEASE, "metabo_r"], cwd=Path(__file__).parents[1]
         )
-        tarfile.open(fileobj=io.BytesIO(packed)).extractall(earlier, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+            archive.extractall(earlier, filter="data")
         for shape in SHAPES:
             ours, first_stage, peak = analyzed(shape)
             expected, before = first_stage.partition("Expected time: ")[2].rstrip("."), ("", "")

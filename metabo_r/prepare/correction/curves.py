@@ -30,6 +30,7 @@ TRENDS = np.array(
 )
 _SHARING_ROUNDS = 20
 _FEWEST_VALUES = 4
+_STEPS_A_LOGARITHM = 20  # so few that the product of their variances cannot overflow
 
 
 def fit_curves(
@@ -80,32 +81,49 @@ def _widened(
 def _likelihoods(
     values: np.ndarray, batch: np.ndarray, time: np.ndarray, shapes: np.ndarray
 ) -> np.ndarray:
-    """Features by shapes, with the noise variance at its best value."""
-    found = np.zeros((len(values), len(shapes)))
+    """Features by shapes, with the noise variance at its best value.
+
+    The shapes are filtered side by side, which vectorises.
+    """
+    count = len(shapes)
+    found, walks, bends = np.zeros((len(values), count)), shapes[:, 2].copy(), shapes[:, 3].copy()
+    level, slope, squares, logs = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    p_level, p_both, p_slope = np.empty(count), np.empty(count), np.empty(count)
+    spread = np.empty(count)
     for j in range(len(values)):
-        seen = np.flatnonzero(~np.isnan(values[j]))
-        for k in range(len(shapes)):
-            first_level, first_slope, walk, bend = shapes[k]
-            level = slope = p_level = p_both = p_slope = squares = logs = 0.0
-            last, spread = -1, 1.0
-            for i in seen:
-                if last < 0 or batch[i] != batch[last]:
-                    level = slope = p_both = 0.0
-                    p_level, p_slope = first_level, first_slope
-                else:
-                    gap = time[i] - time[last]
-                    level += gap * slope
-                    p_level, p_both, p_slope = _widened(p_level, p_both, p_slope, gap, walk, bend)
-                error, share, last = values[j, i] - level, 1 / (p_level + 1), int(i)
-                squares += error * error * share
-                spread *= p_level + 1
-                if spread > 1e200:  # one logarithm for many steps
-                    logs, spread = logs + np.log(spread), 1.0
-                level, slope = level + p_level * share * error, slope + p_both * share * error
-                p_slope -= p_both * p_both * share
-                p_level, p_both = p_level * share, p_both * share
-            if squares > 0:
-                found[j, k] = -0.5 * (logs + np.log(spread) + (len(seen) - 1) * np.log(squares))
+        for k in range(count):
+            squares[k], logs[k], spread[k] = 0.0, 0.0, 1.0
+        last, seen = -1, 0
+        for i in range(values.shape[1]):
+            if np.isnan(values[j, i]):
+                continue
+            gap, value = time[i] - time[last], values[j, i]
+            if last < 0 or batch[i] != batch[last]:
+                gap = 0.0
+                for k in range(count):
+                    level[k], slope[k], p_both[k] = 0.0, 0.0, 0.0
+                    p_level[k], p_slope[k] = shapes[k, 0], shapes[k, 1]
+            for k in range(count):
+                own, both, rise = _widened(
+                    p_level[k], p_both[k], p_slope[k], gap, walks[k], bends[k]
+                )
+                expected, share = level[k] + gap * slope[k], 1 / (own + 1)
+                error = value - expected
+                squares[k] += error * error * share
+                spread[k] *= own + 1
+                level[k], slope[k] = expected + own * share * error, slope[k] + both * share * error
+                p_level[k], p_both[k], p_slope[k] = (
+                    own * share,
+                    both * share,
+                    rise - both * both * share,
+                )
+            last, seen = i, seen + 1
+            if seen % _STEPS_A_LOGARITHM == 0:
+                for k in range(count):
+                    logs[k], spread[k] = logs[k] + np.log(spread[k]), 1.0
+        for k in range(count):
+            if squares[k] > 0:
+                found[j, k] = -0.5 * (logs[k] + np.log(spread[k]) + (seen - 1) * np.log(squares[k]))
     return found
 
 
