@@ -24,6 +24,7 @@ from metabo_r.workflows.analysis.workflow import Analysis
 from metabo_r.workflows.panel.results import Panel
 
 _MOST_ROWS = 200
+_EQUATION = ("score(", "predicted(")
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ def report_page(result: Result, charts: dict[str, dict[str, Figure]], data: Data
         notes=list(dict.fromkeys(notes)),
         methods=methods(result),
         settings=_flat(result.settings | {"seed": result.seed}),
+        aligned=("  ", *_EQUATION),
         vega=_vega(),
     )
 
@@ -115,7 +117,7 @@ def _findings(result: Result) -> dict[str, Any]:
 
 
 def _folded(findings: list[str]) -> tuple[list[str], list[str]]:
-    fold = next((k for k, line in enumerate(findings) if line.startswith("score(")), len(findings))
+    fold = next((k for k, line in enumerate(findings) if line.startswith(_EQUATION)), len(findings))
     return findings[:fold], findings[fold:]
 
 

@@ -47,7 +47,8 @@ class Finding(Result):
         named = [f"{a!r} to {b!r}" for a, b in self.ratios.iloc[:3, :2].itertuples(index=False)]
         if not named:
             return []
-        return [f"The ratio of {in_words(named)} says more than either feature does alone."]
+        ratios, say = ("ratio", "says") if len(named) == 1 else ("ratios", "each say")
+        return [f"The {ratios} of {in_words(named)} {say} more than either feature does alone."]
 
     def unadjusted_findings(self) -> list[str]:
         if self.unadjusted_p_value is None:

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 
 import metabo_r
 from metabo_r import InputError, figures, save_figure
-from metabo_r.report.drawing.labels import short
+from metabo_r.report.drawing.labels import label_width, place_labels, short
 from metabo_r.report.drawing.layout import laid_out
 from metabo_r.report.drawing.vega import specification
 from metabo_r.report.figures import render
@@ -237,3 +237,11 @@ def test_save_figure_names_what_is_wrong(noise, tmp_path):
         save_figure(noise, tmp_path / "absent" / "a.svg")
     with pytest.raises(InputError, match="got Dataset"):
         figures(noise.data)
+
+
+def test_a_name_moves_off_a_cloud_of_points():
+    cloud = np.random.default_rng(0).uniform([150, 100], [330, 160], (400, 2))
+    point, size = np.array([[240.0, 130.0]]), np.array([480, 320])
+    [centre], [end] = place_labels(point, ["alanine"], size, cloud)
+    assert not (np.abs(cloud - centre) < [label_width("alanine") / 2, 6]).all(axis=1).any()
+    assert 20 < np.hypot(*(end - point[0])) < 60

@@ -114,6 +114,17 @@ def usual_loss(design: Design) -> Loss:
     return SquaredLoss.of(design.y, design.training_weights())
 
 
+def loss_steps(design: Design) -> list[str]:
+    """For the methods paragraph, where the outcome is not fitted as it is."""
+    loss = usual_loss(design.for_fitting())
+    if isinstance(loss, LogLoss) or loss.origin is None:
+        return []
+    return [
+        "As the outcome has a long upper tail, the blend and any panel were fitted to its square "
+        "root above the lowest value, and scored in its own units."
+    ]
+
+
 def _best_slope(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
     """Newton's method from 0. A weak penalty keeps scores that hardly vary from being blown up."""
     scores = scores - scores.max(axis=1, keepdims=True)

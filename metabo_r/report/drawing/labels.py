@@ -9,6 +9,7 @@ import numpy as np
 
 LETTER = 6.4  # pixels that a letter takes, on the safe side
 _LINE, _POINT = 15, 12
+_DETOUR = 40  # pixels that a label moves away to uncover one point
 _GAPS = (8, 18, 30, 44, 60, 80, 105, 135, 170, 210)
 _ANGLES = np.radians([0, 180, 90, 270, *(angle for angle in range(15, 360, 15) if angle % 90)])
 _EMOJI = re.compile("[\U0001f000-\U0001faff]")
@@ -58,9 +59,12 @@ def label_width(label: str) -> float:
 
 
 def place_labels(
-    points: np.ndarray, labels: list[str], size: np.ndarray
+    points: np.ndarray, labels: list[str], size: np.ndarray, others: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The centre of each label and the end of its pointer, in pixels within a plane of ``size``."""
+    """The centre of each label and the end of its pointer, in pixels within a plane of ``size``.
+
+    A label keeps off other labels at any cost, and goes some way to keep off the ``others``.
+    """
     centres, halves = list(points), [np.full(2, _POINT / 2)] * len(points)
     directions = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)], (len(_GAPS), 1))
     gaps, ends = np.repeat(_GAPS, len(_ANGLES)), []
@@ -71,7 +75,9 @@ def place_labels(
         overlap = np.maximum(half + np.array(halves) - np.abs(options[:, None] - centres), 0)
         nearest = np.clip(point, options - half, options + half)
         reach = np.hypot(*(nearest - point).T)
-        best = int(np.argmin(overlap.prod(axis=2).sum(axis=1) + (reach + gaps / 10) / 1000))
+        covered = (np.abs(options[:, None] - others) < half).all(axis=2).sum(axis=1)
+        detour = reach + gaps / 10 + _DETOUR * np.sqrt(covered)
+        best = int(np.argmin(overlap.prod(axis=2).sum(axis=1) + detour / 10_000))
         centres.append(options[best])
         halves.append(half)
         ends.append(nearest[best] if reach[best] > _GAPS[0] + 1 else point)

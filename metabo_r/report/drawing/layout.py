@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabo_r.report.drawing.figure import GREY, Axis, Figure, Layer, Look, layer
+from metabo_r.report.drawing.figure import INK, Axis, Figure, Layer, Look, layer
 from metabo_r.report.drawing.labels import drawable, label_width, place_labels, printable, short
 
 PHONE = 350  # pixels, for the whole figure
@@ -33,11 +33,12 @@ def laid_out(figure: Figure, phone: bool = False) -> dict[str, Any]:
         y = _axis(figure.y, [middle - span / 2, middle + span / 2], letters, 5)
     room = np.min(np.diff(sorted(x["at"])), initial=np.inf) / np.ptp(x["limits"]) * width
     x["slanted"] = bool(not x["log"] and max(map(label_width, x["labels"]), default=0) > room)
+    dots = [own.data[["x", "y"]].to_numpy() for own in layers if own.mark == "point"]
     layers = [
         _spanning(drawn, x, y)
         for own in layers
         if len(own.data)
-        for drawn in (_names(own, x, y, width, height) if own.mark == "name" else [own])
+        for drawn in (_names(own, dots, x, y, width, height) if own.mark == "name" else [own])
     ]
     marks = {key: own.mark for own in layers for key in set(own.data.get("key", ()))}
     keys = [key for key in figure.keys if key in marks]
@@ -117,7 +118,9 @@ def _spanning(own: Layer, x: dict[str, Any], y: dict[str, Any]) -> Layer:
     return replace(own, data=own.data.assign(**ends))
 
 
-def _names(own: Layer, x: dict[str, Any], y: dict[str, Any], *size: int) -> list[Layer]:
+def _names(
+    own: Layer, dots: list[np.ndarray], x: dict[str, Any], y: dict[str, Any], *size: int
+) -> list[Layer]:
     logged = np.array([x["log"], y["log"]])
 
     def linear(values: np.ndarray) -> np.ndarray:
@@ -126,14 +129,15 @@ def _names(own: Layer, x: dict[str, Any], y: dict[str, Any], *size: int) -> list
     low, high = linear(np.array([x["limits"], y["limits"]]).T)
     scale, labels = np.array(size) / (high - low), short(own.data["label"], 16 + size[0] // 60)
     points = own.data[["x", "y"]].to_numpy()
+    named, others = ((linear(at) - low) * scale for at in (points, np.vstack([points, *dots])))
     centres, ends = (
         np.power(10.0, values, out=values, where=logged)
-        for pixels in place_labels((linear(points) - low) * scale, labels, np.array(size))
+        for pixels in place_labels(named, labels, np.array(size), others)
         for values in [pixels / scale + low]
     )
     pointers = dict(zip(_PLACES, np.c_[points, ends].T, strict=True))
     return [
-        layer("segment", Look(GREY), size=0.6, **pointers),
+        layer("segment", Look(INK), size=0.5, **pointers),
         replace(layer("text", x=centres[:, 0], y=centres[:, 1], label=labels), mark="name"),
     ]
 

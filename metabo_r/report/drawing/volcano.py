@@ -3,16 +3,17 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from metabo_r.core.results import FALSE_DISCOVERY_RATE
 from metabo_r.report.drawing import figure as f
+from metabo_r.report.drawing.crowding import uncrowded
 from metabo_r.report.drawing.figure import Axis, Figure, Look, layer
 from metabo_r.report.drawing.labels import short
 
-_GRID = np.array([70, 45])  # among many features, one is kept in each such cell
 _KEYS = {
     "In the panel": Look(f.RED, "diamond"),
-    "Significant (5% FDR)": Look(f.SKY),
+    "Significant by ranks (5% FDR)": Look(f.SKY),
     "Other": Look("#C4C4C4"),
 }
 _NAMED_MEMBERS, _NAMED_LEADERS = 20, 5
@@ -34,10 +35,8 @@ def volcano(result: Any) -> Figure | None:
         y=-np.log10(features["p_value"].clip(lower=1e-300)),
         kind=kind * ~features["feature"].isin(panel),
     )
-    if len(points) > _GRID.prod() / 2:
-        spans = np.ptp(points[["x", "y"]].to_numpy(), axis=0).clip(1e-9)
-        cells = (points[["x", "y"]] / spans * _GRID).round().assign(kind=points["kind"])
-        points = points[~cells.duplicated() | (points["kind"] == 0)]
+    members, others = (points[(points["kind"] == 0) == own] for own in (True, False))
+    points = pd.concat([members, uncrowded(others.sort_values("kind", kind="stable"))])
     named = points[points["kind"] == int(not panel)]
     named = named.nlargest(_NAMED_MEMBERS if panel else _NAMED_LEADERS, "y")
     layers = [

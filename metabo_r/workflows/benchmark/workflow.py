@@ -36,6 +36,7 @@ from metabo_r.evaluate.tuning import (
     tune_on_all,
     tuning_step,
 )
+from metabo_r.models.blend.loss import loss_steps
 from metabo_r.models.catalogue import Engine, Learner, Models, resolve_models
 from metabo_r.models.lines import Lines
 from metabo_r.models.stumps import Stumps
@@ -143,7 +144,12 @@ def benchmark_models(
         test = signal_test(study, run, permutations).with_score(best)
         difference = difference_interval(study.design, best.credit, single.credit, best.inflation)
         gain, gain_limits, verdict = None, None, "none"
-        steps += [BLEND_STEP, signal_step(permutations), *covariate_steps(study)]
+        steps += [
+            BLEND_STEP,
+            signal_step(permutations),
+            *loss_steps(study.design),
+            *covariate_steps(study),
+        ]
         if test.p_value <= SIGNIFICANCE:
             gain, error, rounds = gain_over_one_feature(best, single, run)
             gain_limits = gain_interval(gain, error)

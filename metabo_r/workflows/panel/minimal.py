@@ -15,6 +15,7 @@ from metabo_r.evaluate.best_model import BLEND_STEP, best_answers
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.evaluate.tuning import champions, checked_trials, tune_models, tuning_step
+from metabo_r.models.blend.loss import loss_steps
 from metabo_r.models.catalogue import Engine, Models, resolve_models
 from metabo_r.prepare.preparation import PreparationLike
 from metabo_r.prepare.study import Study
@@ -139,6 +140,7 @@ def minimal_panel(
             f"{len(folds)}-fold cross-validation, to find the smallest within {tolerance:g} of the "
             f"{study.design.outcome.metric} of the best model with all features.",
             *required.steps(),
+            *loss_steps(study.design),
             *covariate_steps(study),
         ]
         return MinimalPanelResult(

@@ -17,6 +17,7 @@ from metabo_r.evaluate.batches import batch_table
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.evaluate.predictor import Predictor
+from metabo_r.models.blend.loss import loss_steps
 from metabo_r.models.blend.panels import LARGEST_PANEL, fit_panels
 from metabo_r.models.portable import LinearModel
 from metabo_r.prepare.preparation import FittedPreparation, PreparationLike
@@ -113,7 +114,12 @@ def recommend_panel(
         choices = Counter(tuple(fit.members(fit.size)) for fit in sizes.fits if given)
         panel = final.predictor(final.size) if given else None
         options = {"size": size, "max_size": max_size, "splits": len(folds)}
-        steps = [*_steps(size, max_size, len(folds)), *required.steps(), *covariate_steps(study)]
+        steps = [
+            *_steps(size, max_size, len(folds)),
+            *required.steps(),
+            *loss_steps(study.design),
+            *covariate_steps(study),
+        ]
         return RecommendedPanelResult(
             **study.result_fields(
                 run.seed, steps=steps, **options | asdict(required) | asdict(use)

@@ -25,6 +25,7 @@ from metabo_r.evaluate.batches import batch_table
 from metabo_r.evaluate.cross_fit import Predictions, cross_fit
 from metabo_r.evaluate.metrics import IntendedUse
 from metabo_r.evaluate.predictor import Predictor
+from metabo_r.models.blend.loss import loss_steps
 from metabo_r.prepare.preparation import FittedPreparation, PreparationLike
 from metabo_r.prepare.study import Study
 from metabo_r.stats.covariates import covariate_steps
@@ -171,7 +172,11 @@ def select_panel(
             required.steps() if searched and not names else []
         )
         return PanelResult(
-            **study.result_fields(run.seed, steps=[*steps, *covariate_steps(study)], **options),
+            **study.result_fields(
+                run.seed,
+                steps=[*steps, *loss_steps(study.design), *covariate_steps(study)],
+                **options,
+            ),
             **described,
             **_selection_fields(study, selection, search.repeats),
             **finding_fields(

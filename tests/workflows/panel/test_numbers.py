@@ -40,6 +40,7 @@ def test_the_markers_their_slopes_and_an_honest_score(workflow):
     assert (result.chance, result.threshold) == (0, None)
     assert result.equation.startswith("predicted(")
     assert "R² 0." in repr(result)
+    assert "square root" not in mr.methods_text(result)
     assert "class" not in repr(result).split("Note:")[0]
     assert {"agreement", "values"} <= {name.split("_")[-1] for name in figures_of(result)}
 
@@ -78,6 +79,7 @@ def test_an_amount_is_followed_in_its_curve_and_never_predicted_below_zero(workf
     result = workflow(mr.as_dataset(x[:120], y[:120]))
     predicted = mr.predict(result, x[120:], extrapolate=True)["prediction"].to_numpy()
     straight = LinearRegression().fit(x[["F1", "F2"]][:120], y[:120]).predict(x[["F1", "F2"]][120:])
+    assert "square root" in mr.methods_text(result)
     assert straight.min() < 0 <= predicted.min()
     assert np.mean((predicted - y[120:]) ** 2) < 0.75 * np.mean((straight - y[120:]) ** 2)
     assert predicted.mean() == pytest.approx(y[120:].mean(), rel=0.07)
