@@ -56,7 +56,8 @@ def test_r_blocks_run_in_order(page):
 def test_no_block_escapes_and_no_link_is_dead(page):
     assert {language for language, _ in blocks(page)} <= {"python", "r", "sh", "json"}
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
-        assert (target := page.parent / (path or page.name)).exists(), path
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]

@@ -7,7 +7,6 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from metabo_r.core.memory import release_copies_of
 from metabo_r.core.runtime import Run
 from metabo_r.data.resampling import Design, Split
 from metabo_r.evaluate.scoring import Estimate, Interval, refit_inflation, score_interval
@@ -165,12 +164,9 @@ def cross_fit_each(
     def answer(task: tuple[int, Procedure[Fit]]) -> tuple[Fit, np.ndarray]:
         number, procedure = task
         fit, scores = _fit_and_answer(procedure, study, splits[number], number)
-        fit = keep(fit)
-        release_copies_of(study.x)
-        return fit, scores
+        return keep(fit), scores
 
     tasks = [(number, procedure) for number in range(len(splits)) for procedure in procedures]
-    release_copies_of(study.x)
     done = run.map(answer, tasks, stage) if tasks else []
     return [
         Predictions(study, splits, [scores for _, scores in own], [fit for fit, _ in own], averaged)

@@ -12,7 +12,6 @@ import numpy as np
 from sklearn import config_context
 
 from metabo_r.core.errors import InputError, check_count, counted, in_words
-from metabo_r.core.memory import release_copies_of
 from metabo_r.core.runtime import Run, checkpoint
 from metabo_r.data.outcome import class_scores
 from metabo_r.data.protocol import ProtocolName
@@ -222,7 +221,6 @@ class _InnerFolds:
                 self._prepare(training, rng)
             for part in self.parts:
                 part.form(scaled)
-        release_copies_of(training.x)
         yield
         with self._lock:
             self._waiting[scaled] -= 1
@@ -231,7 +229,6 @@ class _InnerFolds:
                     part.forget(scaled)
             if not self._waiting.total():
                 self.parts.clear()
-        release_copies_of(training.x)
 
     def _prepare(self, training: Study, rng: np.random.Generator) -> None:
         design, rows = training.design, np.arange(len(training.x))

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from metabo_r.core.memory import release_copies_of
 from metabo_r.core.ranking import column_ranks
 from metabo_r.core.results import SIGNIFICANCE, table
 from metabo_r.core.runtime import Run, single_threaded_blas
@@ -62,7 +61,6 @@ def signal_test(study: Study, run: Run, permutations: int) -> SignalTest:
     if study.review.inseparable:  # no other labelling fits the design
         return SignalTest(1.0, no_ratios(), permutations)
     test = study.once(("signal", run.seed, permutations), lambda: _test(study, run, permutations))
-    release_copies_of(study.x)
     return test
 
 

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 from skopt.space import Real
 
 from metabo_r import benchmark_models, forest_significance, simulate_dataset
 from metabo_r.data.protocol import NESTED
+from metabo_r.evaluate.tuning import SEARCHED_FEATURES, PreparedSplit
 from metabo_r.models.breiman import Forests
 from metabo_r.models.search import search
+from metabo_r.prepare.study import code_study
 from metabo_r.workflows.forest.null import score_p_value, tally
 
 RUN = {"seed": 1, "progress": False}
@@ -39,11 +42,13 @@ def test_stopping_keeps_the_level_and_the_decision_of_all_shuffles():
     assert (np.median(counts), max(counts)) == (127, 2000)
 
 
-@pytest.mark.parametrize(("tail", "goes_on"), [(0.0, False), (0.05 * 4 / 200, True)])
-def test_shuffles_go_on_while_features_are_in_doubt(tail, goes_on):
+@pytest.mark.parametrize(
+    ("features", "q_value", "goes_on"), [(2, 0.0, False), (2, 0.05, True), (20, 0.05, False)]
+)
+def test_shuffles_go_on_while_too_few_leave_features_in_doubt(features, q_value, goes_on):
     importance = np.random.default_rng(2).random((2001, 200))
     importance[0] = 0
-    importance[0, :4] = 1 - tail
+    importance[0, :features] = 1 - q_value * features / 200
     assert (len(tallied(np.append(1.0, np.zeros(2000)), importance).margin) > 127) == goes_on
 
 
@@ -75,3 +80,22 @@ def test_given_trials_and_the_published_protocol_stay_whole(data):
     assert 16 <= trials() < 30
     assert trials(trials=40) == 40
     assert trials(protocol="published") == 50
+
+
+def test_a_wide_search_of_trees_has_the_best_splitters_of_its_training_rows():
+    study = code_study(simulate_dataset(subjects=40, features=260, signals=4, seed=2))
+    split = study.design.folds(4, np.random.default_rng(0))[0]
+    (whole, test), (narrow, narrow_test) = (
+        PreparedSplit(study, split, narrow=narrow).form(scaled=False) for narrow in (False, True)
+    )
+
+    def gain(column):
+        stump = DecisionTreeClassifier(max_depth=1, class_weight="balanced")
+        tree = stump.fit(column[:, None], whole.design.y).tree_
+        return -tree.impurity[1:] @ tree.weighted_n_node_samples[1:]
+
+    gains, kept = np.array(list(map(gain, whole.columns))), np.isin(whole.x[0], narrow.x[0])
+    assert kept.sum() == SEARCHED_FEATURES
+    assert gains[kept].min() >= gains[~kept].max() - 1e-9
+    np.testing.assert_array_equal(narrow_test, test[:, kept])
+    assert PreparedSplit(study, split, narrow=True).form(scaled=True)[0].x.shape == whole.x.shape

@@ -12,7 +12,7 @@ from metabo_r.data.dataset import Dataset
 from metabo_r.data.resampling import Split
 from metabo_r.evaluate.batches import batch_table
 from metabo_r.evaluate.cohort import check_independent, has_features, labelled_cohort
-from metabo_r.evaluate.cross_fit import Predictions, Variants, cross_fit
+from metabo_r.evaluate.cross_fit import Predictions, Variants, cross_fit, cross_fit_each
 from metabo_r.evaluate.matching import FeatureIdentities
 from metabo_r.evaluate.predictor import TrainingSamples
 from metabo_r.models.breiman import ForestGrower, as_precise, judge
@@ -151,7 +151,7 @@ def nested_curve(study: Study, trees: int, run: Run) -> pd.DataFrame:
         )
 
     folds = study.design.folds(_CURVE_FOLDS, run.rng("curve folds"))
-    votes = cross_fit(procedure, study, folds, run, "Margin curve")
+    [votes] = cross_fit_each([procedure], study, folds, run, "Margin curve", keep=lambda _: None)
     return _curve(sizes[: len(folds)].mean(axis=0), *judge_votes(votes))
 
 

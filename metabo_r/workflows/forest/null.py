@@ -18,6 +18,7 @@ MOST_PERMUTATIONS = 2000
 FIRST_LOOK = 127  # shuffles; each later look has twice as many
 _RISK = 0.005  # at each look, that endless shuffles would put the margin on the other side of 5%
 _IN_DOUBT = 0.1  # of the significant features, or one: two seeds of the real forest differ by more
+_PRECISE_COUNT = 25  # off by a fifth, which is less than another seed moves the real forest's
 _POOLED_FORESTS = 64  # kept whole, to turn importances into pooled p-values
 _ROUNDING = 1e-12
 _FORESTS_FOR_SCALE = 15
@@ -56,7 +57,7 @@ class Null:
         """Whether more shuffles would hardly change the margin's test, or the significant set."""
         count, exceeding = len(self.margin), _exceeding(self.margin, margin)
         tails = bdtr(exceeding, count, SIGNIFICANCE), bdtrc(exceeding - 1, count, SIGNIFICANCE)
-        error = np.sqrt(self.pooled_exceeding)
+        error = np.sqrt(self.pooled_exceeding) * (self.pooled_exceeding < _PRECISE_COUNT)
         fewest, most = (
             np.sum(replace(self, pooled_exceeding=counts).q_values() <= FALSE_DISCOVERY_RATE)
             for counts in (self.pooled_exceeding + error, self.pooled_exceeding - error)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metabo_r.core.memory import release_copies_of
 from metabo_r.core.results import table
 from metabo_r.core.runtime import Run
 from metabo_r.evaluate.cross_fit import Predictions
@@ -47,7 +46,6 @@ def describe(
     run: Run,
 ) -> dict[str, Any]:
     """Fields of a `Panel`. ``choices`` counts the panels of resamples; None if it was given."""
-    release_copies_of(study.x)
     performance, decision = calibrate(held_out, use, run)
     panel = panel and panel.final(study, decision)
     classes = study.data.classes
