@@ -587,7 +587,7 @@ ion_rules <- function(extra = NULL) {
 #' @returns A [data set][metabor_dataset]. The samples that all have, in the order of the first;
 #'   `notes` lists the others. `features` gains `assay`, and a name that several use gets it in
 #'   square brackets. Labels and subjects must agree. Batches are crossed, and the rest of the
-#'   design comes from the first data set that has it.
+#'   design comes from the first data set that has it. Either all or none may have been corrected.
 #' @export
 join_datasets <- function(datasets) {
   mirror("join_datasets")
@@ -1358,7 +1358,7 @@ simulate_dataset <- function(subjects = 30, features = 200, signals = 5, effect 
 #' @returns A [data set][metabor_dataset]. `samples` gains `cohort`. Each cohort is a batch, or
 #'   keeps its own batches, and the injection order runs through them. A sample id that several use
 #'   gets its cohort in square brackets. Subjects with the same id are one subject, whichever cohort
-#'   they are in.
+#'   they are in. Either all or none may have been corrected.
 #' @export
 stack_datasets <- function(datasets) {
   mirror("stack_datasets")

@@ -13,7 +13,7 @@ join_datasets(datasets)
 A \link[=metabor_dataset]{data set}. The samples that all have, in the order of the first;
 \code{notes} lists the others. \code{features} gains \code{assay}, and a name that several use gets it in
 square brackets. Labels and subjects must agree. Batches are crossed, and the rest of the
-design comes from the first data set that has it.
+design comes from the first data set that has it. Either all or none may have been corrected.
 }
 \description{
 Join data sets of one study by sample id, with their features side by side.

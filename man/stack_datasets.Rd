@@ -13,7 +13,7 @@ stack_datasets(datasets)
 A \link[=metabor_dataset]{data set}. \code{samples} gains \code{cohort}. Each cohort is a batch, or
 keeps its own batches, and the injection order runs through them. A sample id that several use
 gets its cohort in square brackets. Subjects with the same id are one subject, whichever cohort
-they are in.
+they are in. Either all or none may have been corrected.
 }
 \description{
 Put cohorts one under another, on the features that all of them have.

@@ -12,7 +12,7 @@ from metabo_r.evaluate.matching import (
     FeatureIdentities,
     find_features,
     in_training_columns,
-    numbers_of,
+    numeric_columns,
 )
 from metabo_r.evaluate.overlap import TrainingSamples
 from metabo_r.io.classes import REST
@@ -20,7 +20,7 @@ from metabo_r.prepare.study import Study, code_study
 
 
 def has_features(data: Dataset, features: Sequence[str]) -> np.ndarray:
-    return match_ids(features, list(numbers_of(data))) >= 0
+    return match_ids(features, list(numeric_columns(data))) >= 0
 
 
 def with_training_labels(data: Dataset, classes: tuple[str, ...]) -> Dataset:

@@ -47,7 +47,7 @@ def _checksum(data: Dataset) -> int | None:
     return zlib.crc32("\n".join(data.reading["name"].fillna("")).encode(errors="replace"))
 
 
-def numbers_of(data: Dataset) -> pd.DataFrame:
+def numeric_columns(data: Dataset) -> pd.DataFrame:
     """In a few rows a feature can look like an index or an age, and be taken for metadata."""
     return pd.concat([data.x, data.samples.select_dtypes("number").loc[data.x.index]], axis=1)
 
@@ -58,12 +58,12 @@ def find_features(
     identities: FeatureIdentities | None = None,
     needed: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The column of each feature in `numbers_of` the data, or -1.
+    """The column of each feature in `numeric_columns` the data, or -1.
 
     Reading numbers a repeated name by its position, which says nothing in another table. A
     ``needed`` feature (by default, any) that cannot be told from its namesakes is an error.
     """
-    names = list(numbers_of(data))
+    names = list(numeric_columns(data))
     places = match_ids(features, names)
     if identities and identities.source is not None and identities.source == _checksum(data):
         return places
@@ -112,7 +112,7 @@ def _nearest(gaps: np.ndarray) -> np.ndarray:
 
 def in_training_columns(data: Dataset, places: np.ndarray) -> np.ndarray:
     """The new values in the order of the training features, NaN for those that it lacks."""
-    numbers = numbers_of(data)
+    numbers = numeric_columns(data)
     x = np.full((len(numbers), len(places)), np.nan)
     x[:, places >= 0] = numbers.iloc[:, places[places >= 0]].to_numpy(float, na_value=np.nan)
     return x

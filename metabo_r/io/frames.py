@@ -42,10 +42,7 @@ def as_matrix(x: Any, hints: Hints) -> tuple[Matrix, pd.Index, NoSamples]:
         matrix, no_samples = _frame_matrix(x, hints)
         return matrix, x.index, no_samples
     if isinstance(x, Dataset):
-        samples, index = x.samples.loc[x.x.index], x.x.index
-        matrix = Matrix(
-            x=x.x, samples=samples, features=x.features, reading=x.reading, notes=x.notes
-        )
+        matrix, index = Matrix.of(x), x.x.index
     elif hasattr(x, "obs") and hasattr(x, "var"):
         ids, names, index = texts(x.obs_names), texts(x.var_names), x.obs.index
         annotations = x.var.drop(columns="feature", errors="ignore")

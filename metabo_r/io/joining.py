@@ -9,6 +9,7 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.text import texts, unique_names
+from metabo_r.data.correction import combined
 from metabo_r.data.dataset import Dataset
 from metabo_r.io.account import FEATURE, SAMPLE, SKIPPED, reassigned, renamed
 from metabo_r.io.matrix import Matrix
@@ -28,18 +29,11 @@ def join_datasets(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Datase
         The samples that all have, in the order of the first; ``notes`` lists the others.
         ``features`` gains ``assay``, and a name that several use gets it in square brackets.
         Labels and subjects must agree. Batches are crossed, and the rest of the design comes
-        from the first data set that has it.
+        from the first data set that has it. Either all or none may have been corrected.
     """
     named = named_datasets(datasets)
     parts = list(named.values())
-    joined = join_matrices(
-        {
-            name: Matrix(
-                x=d.x, samples=d.samples, features=d.features, reading=d.reading, notes=d.notes
-            )
-            for name, d in named.items()
-        }
-    )
+    joined = join_matrices({name: Matrix.of(data) for name, data in named.items()})
     ids = joined.x.index
 
     def columns(field: str) -> list:
@@ -60,6 +54,11 @@ def join_datasets(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Datase
     ordered = next((data for data in parts if data.order is not None), None)
     described = [data.control_samples for data in parts if data.control_samples is not None]
     kinds = pd.concat([data.control_kinds for data in parts])
+    names, records = iter(joined.x.columns), {}
+    for name, data in named.items():
+        own = {old: next(names) for old in data.x.columns}
+        kept = {k: k for k in (*ids, *controls.index)}
+        records[name] = data.correction and data.correction.renamed(own, kept)
     return Dataset(
         x=joined.x,
         y=y,
@@ -81,6 +80,7 @@ def join_datasets(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Datase
             k for k in parts[0].switched_off if all(k in d.switched_off for d in parts)
         ),
         log_base=common_scale(parts),
+        correction=combined(records, axis=1),
         reading=joined.reading,
         notes=joined.notes,
     )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.text import NO_LABEL, match_ids, name_key, texts, unique_names
-from metabo_r.data.dataset import reading_table
+from metabo_r.data.dataset import Dataset, reading_table
 from metabo_r.io.account import SAMPLE, reassigned
 from metabo_r.io.annotations import feature_table
 from metabo_r.io.columns import INDEX_NAME, ORDER_NAME, is_id_name
@@ -38,6 +38,14 @@ class Matrix:
     control_kinds: pd.Series | None = None
     reading: pd.DataFrame = field(default_factory=reading_table)
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Matrix":
+        """The study samples alone."""
+        samples, features = data.samples.loc[data.x.index], data.features
+        return cls(
+            x=data.x, samples=samples, features=features, reading=data.reading, notes=data.notes
+        )
 
     def without(self, ids: Sequence[str], role: str, reason: str) -> "Matrix":
         """Without these samples, which get another role."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from metabo_r.core.medians import column_medians
 from metabo_r.core.text import find_name, match_ids, name_key
 from metabo_r.io.annotations import (
     describes_features,
@@ -19,7 +20,7 @@ from metabo_r.io.columns import LABEL_NAME, SUBJECT_NAME, is_id_name
 from metabo_r.io.hints import IN_COLUMNS, IN_ROWS, Hints
 from metabo_r.io.positive import sounds_like_control
 from metabo_r.io.question import Question
-from metabo_r.io.roles.body import magnitudes, medians, namesakes, spread_over
+from metabo_r.io.roles.body import magnitudes, namesakes, spread_over
 from metabo_r.io.roles.summaries import named_summaries
 from metabo_r.io.table import Grid
 
@@ -151,7 +152,7 @@ def _by_values(table: Grid) -> str | None:
     sizes = sizes[np.isfinite(sizes).sum(axis=1) > 0.3 * sizes.shape[1]]
     if min(sizes.shape) < 3:
         return None
-    down, along = medians(sizes, 1), medians(sizes, 0)
+    down, along = column_medians(sizes.T), column_medians(sizes)
     noise = _variance(sizes - down[:, None] - along)
     of_rows = _variance(down) - 1.6 * noise / len(along)
     of_columns = _variance(along) - 1.6 * noise / len(down)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.text import texts, unique_names
+from metabo_r.data.correction import combined
 from metabo_r.data.dataset import Dataset
 from metabo_r.io.account import reassigned, renamed
 from metabo_r.io.joining import common_scale, named_datasets
@@ -59,6 +60,7 @@ def stack_datasets(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Datas
         ``samples`` gains ``cohort``. Each cohort is a batch, or keeps its own batches, and the
         injection order runs through them. A sample id that several use gets its cohort in square
         brackets. Subjects with the same id are one subject, whichever cohort they are in.
+        Either all or none may have been corrected.
     """
     named = named_datasets(datasets)
     parts = list(named.values())
@@ -112,6 +114,7 @@ def stack_datasets(datasets: Sequence[Dataset] | Mapping[str, Dataset]) -> Datas
         switched_off=tuple(
             part for part in ("subject", "order") if all(part in d.switched_off for d in parts)
         ),
+        correction=combined({k: d.correction for k, d in zip(named, cohorts, strict=True)}, axis=0),
         reading=pd.concat([data.reading for data in cohorts], ignore_index=True),
         notes=tuple(notes),
     )
@@ -156,6 +159,7 @@ def _as_cohort(
     return replace(
         data,
         **{field: getattr(data, field).rename(index=ids) for field in fields},
+        correction=data.correction and data.correction.renamed({k: k for k in features}, ids),
         reading=renamed(data.reading, ("sample", "QC"), ids),
     )
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from metabo_r.core.errors import InputError, check_choice, check_number, counted, listing
+from metabo_r.core.medians import column_medians
 from metabo_r.core.results import Stored
 from metabo_r.prepare.divisor import Divisor
 from metabo_r.prepare.donors import NEAREST, Donors
@@ -194,7 +195,7 @@ def fit_preparation(
         if divisor is not None:
             seen = np.arange(x.shape[1]) == divisor.column
             usable = usable & ~seen
-        reference[seen] = np.nanmedian(x[:, seen], axis=0)
+        reference[seen] = column_medians(x[:, seen])
         values = _normalised(x, options.normalize, reference, log_base, divisor)
     summary = summarise(values)
     kept = np.flatnonzero(usable & (summary.observed > 0))
@@ -208,7 +209,7 @@ def fit_preparation(
         halved = np.maximum(lowest / 2, lowest - 2 * step)
         fill = np.where(raw & (lowest > 0), halved, lowest - step)
     elif options.impute in ("median", "knn"):
-        fill = np.nanmedian(values[:, kept], axis=0)
+        fill = column_medians(values[:, kept])
     else:
         fill = np.zeros(len(kept))
     logged = loggable & (scaled and (raw if options.log == "auto" else options.log))

@@ -62,11 +62,6 @@ def spread_over(places: np.ndarray, most: int) -> np.ndarray:
     return places[:: -(-len(places) // most) or 1]
 
 
-def medians(values: np.ndarray, axis: int) -> np.ndarray:
-    """Without the gaps, and missing where there is nothing else."""
-    return np.ma.median(np.ma.masked_invalid(values), axis=axis).filled(np.nan)
-
-
 def magnitudes(values: np.ndarray) -> np.ndarray:
-    """Natural logarithms of the sizes, with zeros missing."""
-    return np.log(np.abs(np.where(values == 0, np.nan, values)))
+    """Natural logarithms of the sizes, with zeros and infinities missing."""
+    return np.log(np.abs(np.where((values == 0) | np.isinf(values), np.nan, values)))

@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from metabo_r.core.medians import column_medians
 from metabo_r.core.text import find_name
 from metabo_r.io.account import METADATA, SUMMARY, Roles
 from metabo_r.io.cells import is_above_limit, is_number
@@ -16,7 +17,6 @@ from metabo_r.io.roles.body import (
     flags,
     has_digit,
     magnitudes,
-    medians,
     spread_over,
 )
 from metabo_r.io.roles.summaries import is_summary_name
@@ -162,7 +162,7 @@ def _clinical_block(body: Body, roles: Roles) -> np.ndarray:
 
 def _on_another_scale(values: np.ndarray, alone: np.ndarray) -> np.ndarray:
     """Columns at the edges with everyday numbers, where all others hold peak areas."""
-    sizes = medians(magnitudes(values), 0)
+    sizes = column_medians(magnitudes(values))
     small = at_edges(alone & (sizes < np.log(300)))
     rest = sizes[~small & ~np.isnan(sizes)]
     if len(rest) <= max(4, small.sum()) or np.percentile(rest, 2) < np.log(1000):

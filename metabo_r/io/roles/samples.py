@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from metabo_r.core.medians import column_medians
 from metabo_r.core.text import NO_LABEL, find_name, match_ids, name_key
 from metabo_r.io.account import ANNOTATION, SKIPPED, SUMMARY, Roles
 from metabo_r.io.annotations import is_annotation_name, standard_name
@@ -20,7 +21,6 @@ from metabo_r.io.roles.body import (
     flags,
     has_digit,
     magnitudes,
-    medians,
     namesakes,
     spread_over,
 )
@@ -164,8 +164,8 @@ def _likeness(values: np.ndarray, vouched: np.ndarray) -> tuple[np.ndarray, np.n
     """Which rows plainly differ from the typical one, and which plainly follow it."""
     sizes = magnitudes(values)
     usual = vouched if vouched.mean() > 0.5 else np.ones(len(values), dtype=bool)
-    profile = medians(sizes[usual], 0)
-    level = medians(sizes - profile, 1)
+    profile = column_medians(sizes[usual])
+    level = column_medians((sizes - profile).T)
     scatter = 1.48 * np.median(np.nan_to_num(np.abs(level[usual])))
     scaled = ~(np.abs(level) <= max(np.log(10), 4 * scatter))
     if values.shape[1] < _FEWEST_FEATURES:

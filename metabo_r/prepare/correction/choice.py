@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from metabo_r.core.medians import column_medians
 from metabo_r.core.results import FALSE_DISCOVERY_RATE
+from metabo_r.data.correction import FROM_SAMPLES
 from metabo_r.prepare.correction.factors import FEATURES_A_PATTERN
-from metabo_r.prepare.correction.injections import FEWEST_QCS, column_medians
+from metabo_r.prepare.correction.injections import FEWEST_QCS
 from metabo_r.prepare.correction.methods import Methods
 from metabo_r.prepare.correction.screening import FEWEST_FOR_A_CURVE
 
-FROM_SAMPLES = ("batch", "trend")
 _GAIN = 0.95  # of the held-out error; a smaller gain is not worth a change
 _EVIDENCE = 5.0  # a log likelihood ratio, over all features
 _FEWEST_FOR_PATTERNS = 10  # QCs, and study samples

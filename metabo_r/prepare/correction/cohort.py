@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import counted
+from metabo_r.core.medians import column_medians
 from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.correction.dataset import correct_by_qcs
 from metabo_r.prepare.correction.injections import (
     FEWEST_QCS,
     Scale,
     allowing_gaps,
-    column_medians,
     injections_of,
 )
 from metabo_r.prepare.correction.screening import screen_qcs

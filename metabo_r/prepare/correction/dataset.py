@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import InputError, check_choice, listing
+from metabo_r.core.medians import column_medians
 from metabo_r.core.results import table, text_column
 from metabo_r.core.runtime import single_threaded_blas
-from metabo_r.data.correction import Correction
+from metabo_r.data.correction import FROM_SAMPLES, Correction
 from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.correction import choice as choose
-from metabo_r.prepare.correction.choice import FROM_SAMPLES, Choice
+from metabo_r.prepare.correction.choice import Choice
 from metabo_r.prepare.correction.injections import (
     Injections,
     allowing_gaps,
-    column_medians,
     injections_of,
     stacked_values,
 )

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import InputError
+from metabo_r.core.medians import column_medians
 from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.preparation import on_measured_scale
 
@@ -24,15 +25,6 @@ def allowing_gaps() -> Iterator[None]:
     with warnings.catch_warnings(), np.errstate(invalid="ignore", divide="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)
         yield
-
-
-def column_medians(values: np.ndarray) -> np.ndarray:
-    """Of the values that are not missing. Several times quicker than ``np.nanmedian``."""
-    if not len(values):
-        return np.full(values.shape[1:], np.nan)
-    ordered, count = np.sort(values, axis=0), np.sum(~np.isnan(values), axis=0, keepdims=True)
-    middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2])
-    return np.take_along_axis(ordered, middle, axis=0).mean(axis=0)
 
 
 def robust_deviation(values: np.ndarray) -> np.ndarray:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metabo_r.core.medians import column_medians
 from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.correction.injections import (
     FEWEST_FEATURES,
     Injections,
     allowing_gaps,
-    column_medians,
     overall_level,
 )
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.errors import counted, listing
-from metabo_r.prepare.correction.choice import FROM_SAMPLES, Choice, has_qcs
+from metabo_r.data.correction import FROM_SAMPLES
+from metabo_r.prepare.correction.choice import Choice, has_qcs
 from metabo_r.prepare.correction.methods import FOLDS, Methods
 
 

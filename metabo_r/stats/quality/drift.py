@@ -15,8 +15,8 @@ from scipy import sparse, stats
 
 from metabo_r.core.errors import counted
 from metabo_r.core.results import table
+from metabo_r.data.correction import FROM_SAMPLES
 from metabo_r.data.dataset import Dataset
-from metabo_r.prepare.correction.choice import FROM_SAMPLES
 from metabo_r.prepare.correction.injections import Injections, allowing_gaps, injections_of
 from metabo_r.prepare.correction.screening import FEWEST_FOR_A_CURVE, recorded_use
 from metabo_r.stats.quality.contrasts import (

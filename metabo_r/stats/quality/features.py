@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from metabo_r.core.medians import column_medians
 from metabo_r.core.results import text_column
+from metabo_r.data.correction import FROM_SAMPLES
 from metabo_r.data.dataset import Dataset
-from metabo_r.prepare.correction.choice import FROM_SAMPLES, batch_effects
+from metabo_r.prepare.correction.choice import batch_effects
 from metabo_r.prepare.correction.injections import (
     FEWEST_QCS,
     Injections,
-    column_medians,
     robust_deviation,
 )
 from metabo_r.prepare.correction.screening import FEWEST_FOR_A_CURVE

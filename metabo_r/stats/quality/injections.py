@@ -5,9 +5,10 @@ import pandas as pd
 from scipy import stats
 
 from metabo_r.core.components import leading_components
+from metabo_r.core.medians import column_medians
 from metabo_r.core.results import text_column
 from metabo_r.data.dataset import Dataset
-from metabo_r.prepare.correction.injections import Injections, column_medians, robust_deviation
+from metabo_r.prepare.correction.injections import Injections, robust_deviation
 
 COMPONENTS = 5
 _OUTLIER_COMPONENTS = 3

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from metabo_r.core.compiling import kernel
+from metabo_r.core.medians import sorted_medians
 from metabo_r.prepare.study import Study
 from metabo_r.workflows.compare.model import FeatureModel
 
@@ -20,7 +21,7 @@ def group_columns(x: np.ndarray, model: FeatureModel) -> dict[str, np.ndarray]:
         "auc": _auc(*parts.values(), *counts.values()) if len(parts) == 2 else np.nan,
         "n": len(x) - np.isnan(x).sum(axis=0),
         **{f"n_{name}": count for name, count in counts.items()},
-        **{f"median_{name}": _medians(part, counts[name]) for name, part in parts.items()},
+        **{f"median_{name}": sorted_medians(part.T, counts[name]) for name, part in parts.items()},
     }
 
 
@@ -40,11 +41,6 @@ def _transposed(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
             for feature in range(first, min(first + 16, x.shape[1])):
                 transposed[feature, place] = x[row, feature]
     return transposed
-
-
-def _medians(ordered: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    features = np.arange(len(ordered))
-    return (ordered[features, (measured - 1) // 2] + ordered[features, measured // 2]) / 2
 
 
 @kernel

@@ -10,7 +10,7 @@ import pandas as pd
 from metabo_r.core.errors import InputError, counted, listing
 from metabo_r.core.results import Result, text_column
 from metabo_r.data.dataset import Dataset
-from metabo_r.evaluate.matching import find_features, in_training_columns, numbers_of
+from metabo_r.evaluate.matching import find_features, in_training_columns, numeric_columns
 from metabo_r.evaluate.predictor import Predictor
 from metabo_r.prepare.correction.cohort import correct_cohort
 from metabo_r.workflows.prediction.new_data import Reading, as_data
@@ -98,7 +98,7 @@ def new_samples(
     reasons, odd = reasons_against(predictor, x, numeric)
     # QC injections in the wrong units or logs would be aligned too, and so hide the mistake.
     if predictor.correction is not None and (extrapolate or reasons.astype(bool).mean() < 0.5):
-        names = pd.Series(numbers_of(data).columns[places], predictor.features)[places >= 0]
+        names = pd.Series(numeric_columns(data).columns[places], predictor.features)[places >= 0]
         trained = predictor.correction.assign(feature=predictor.correction["feature"].map(names))
         data, sentence = correct_cohort(data, trained.dropna(subset="feature"), same_qc=same_qc)
         x, steps = in_training_columns(data, places), [*steps, sentence]
