@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import fdrcorrection
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.errors import counted
 from metabo_r.core.results import text_column
 from metabo_r.data.grouping import codes, group_means, less_group_means
@@ -74,7 +74,7 @@ def feature_effects(study: Study) -> pd.DataFrame:
         effect_size=effect,
         log2_fold_change=change,
         p_value=p_values,
-        q_value=fdrcorrection(p_values)[1],
+        q_value=q_values(p_values),
         **({} if plain is None else {"unadjusted_p_value": plain}),
     )
 

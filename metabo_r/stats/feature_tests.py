@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
-from statsmodels.stats.multitest import fdrcorrection
 
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE
-from metabo_r.stats.linear_models import Fits, LinearModel, fit_features
+from metabo_r.stats.linear_models import Fits, Regression, fit_features
 from metabo_r.stats.moderation import moderate
 
 _TOLERATED_EXCESS = 1.25  # false findings, as a multiple of those expected
@@ -34,7 +33,7 @@ class FeatureTests:
 
 
 def feature_tests(
-    model: LinearModel, values: np.ndarray, *, moderated: bool, robust: bool
+    model: Regression, values: np.ndarray, *, moderated: bool, robust: bool
 ) -> FeatureTests:
     """Test the model's contrasts and hypothesis in each column of ``values``.
 
@@ -91,7 +90,7 @@ def _equal_variances_are_safe(fits: Fits) -> bool:
     return bool(np.all((by_chance <= _TOLERATED_EXCESS) & (found <= _TOLERATED_EXCESS * by_chance)))
 
 
-def variances_clearly_unequal(model: LinearModel, values: np.ndarray) -> bool:
+def variances_clearly_unequal(model: Regression, values: np.ndarray) -> bool:
     """Whether the model's ordinary tests would find far too much, judged on some features."""
     some = values[:, :: max(values.shape[1] // _JUDGED, 1)]
     found, by_chance = _false_findings(fit_features(model, some, sandwich=True))
@@ -118,7 +117,7 @@ def _false_findings(fits: Fits) -> tuple[np.ndarray, np.ndarray]:
         return excess(ratio), np.average(by_chance, axis=0, weights=weights)
 
 
-def detection_p_values(model: LinearModel, detected: np.ndarray) -> np.ndarray:
+def detection_p_values(model: Regression, detected: np.ndarray) -> np.ndarray:
     """Per column, whether being measured at all follows the contrasts, given the rest of the model.
 
     It is a score test, since a clean split leaves no residuals for a t test to use. For two plain
@@ -127,13 +126,6 @@ def detection_p_values(model: LinearModel, detected: np.ndarray) -> np.ndarray:
     tests = feature_tests(model, detected.astype(float), moderated=False, robust=True)
     explained = tests.estimate**2 / (tests.estimate**2 + tests.df * tests.standard_error**2)
     return simes(special.chdtrc(1, (tests.df + 1) * explained))
-
-
-def q_values(p_values: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's adjustment, over the tests that were made."""
-    adjusted, made = np.full(p_values.shape, np.nan), ~np.isnan(p_values)
-    adjusted[made] = fdrcorrection(p_values[made])[1]
-    return adjusted
 
 
 def simes(p_values: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _FEWEST_SHARING = 8  # features with one pattern of missing values that are wort
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class LinearModel:
+class Regression:
     """What is fitted, and what is asked of the fit."""
 
     design: np.ndarray  # samples by columns; it may be rank deficient
@@ -52,7 +52,7 @@ class Fits:
     joint_df: np.ndarray
 
 
-def fit_features(model: LinearModel, values: np.ndarray, sandwich: bool = False) -> Fits:
+def fit_features(model: Regression, values: np.ndarray, sandwich: bool = False) -> Fits:
     """Fit ``model`` to each column of ``values``, in which NaN is missing."""
     rows = np.argsort(model.groups, kind="stable")
     groups = _Groups(model.groups[rows])

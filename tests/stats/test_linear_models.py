@@ -7,10 +7,11 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.stats.contrasts import read_contrast
-from metabo_r.stats.feature_tests import detection_p_values, feature_tests, q_values
+from metabo_r.stats.feature_tests import detection_p_values, feature_tests
 from metabo_r.stats.formula import read_formula
-from metabo_r.stats.linear_models import LinearModel, fit_features
+from metabo_r.stats.linear_models import Regression, fit_features
 from metabo_r.stats.moderation import moderate
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -19,7 +20,7 @@ REFERENCE = Path(__file__).parent / "reference"
 def run(table, text, asked, features=slice(None), moderated=False):
     formula = read_formula(text, dict(table.items()))
     contrast, random = read_contrast(asked, formula), formula.random
-    model = LinearModel(
+    model = Regression(
         design=formula.matrix(),
         contrasts=contrast.weights,
         hypothesis=contrast.hypothesis,
@@ -33,7 +34,7 @@ def run(table, text, asked, features=slice(None), moderated=False):
 def last_column(design, groups=None, grouping="none"):
     last = np.eye(design.shape[1])[-1:]
     groups = np.arange(len(design)) if groups is None else groups
-    return LinearModel(
+    return Regression(
         design=design, contrasts=last, hypothesis=last, groups=groups, grouping=grouping
     )
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.medians import column_medians
 from metabo_r.core.results import FALSE_DISCOVERY_RATE
 from metabo_r.data.correction import FROM_SAMPLES
@@ -120,7 +121,7 @@ def _differs_by_batch(methods: Methods) -> np.ndarray:
     p_values = batch_effects(run.logs[run.is_sample], run.batch[run.is_sample])[1]
     if column_medians(p_values) < 0.25:
         return np.ones(len(p_values), dtype=bool)
-    return stats.false_discovery_control(np.nan_to_num(p_values, nan=1)) <= FALSE_DISCOVERY_RATE
+    return q_values(np.nan_to_num(p_values, nan=1)) <= FALSE_DISCOVERY_RATE
 
 
 def batch_effects(logs: np.ndarray, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

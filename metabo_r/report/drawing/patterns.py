@@ -139,3 +139,27 @@ def class_balance(sizes: pd.DataFrame, classes: Sequence[str]) -> Figure | None:
         tips=sizes[["class", "samples", "subjects"]],
     )
     return replace(figure, keys=f.looks(classes), legend=None)
+
+
+def null_figure(
+    titles: tuple[str, str, str],
+    histogram: tuple[np.ndarray, np.ndarray],
+    limit: float,
+    real: float,
+    x: Axis,
+    shuffled: str,
+) -> Figure:
+    """The scores of shuffles, with their 95th percentile ``limit`` and the ``real`` score."""
+    keys = {
+        f"Shuffled {shuffled}": Look("#BDBDBD"),
+        "95th percentile of shuffles": Look(f.INK, dash="dashed"),
+        f"Real {shuffled}": Look(f.RED),
+    }
+    (counts, edges), (bars, *lines), marks = histogram, keys, [limit, real]
+    bins = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "shuffles": counts})
+    layers = [
+        layer("rect", x=edges[:-1], x2=edges[1:], y=0, y2=counts, key=bars, tips=bins),
+        layer("segment", x=marks, key=lines, size=2, tips=pd.DataFrame({"score": marks})),
+    ]
+    y = Axis("Shuffles", (0, counts.max() * 1.1), format=",.0f")
+    return Figure(*titles, layers, x, y, keys, height=190)

@@ -26,30 +26,17 @@ def _null(result: ForestResult, name: str) -> Figure | None:
     value, null = getattr(result, name), result.null[name].dropna().to_numpy()
     p_value = result.p_value if name == "margin" else result.accuracy_p_value
     labels = "values" if result.outcome else "labels"
-    keys = {
-        f"Shuffled {labels}": Look("#BDBDBD"),
-        "95th percentile of shuffles": Look(f.INK, dash="dashed"),
-        f"Real {labels}": Look(f.RED),
-    }
-    counts, edges = np.histogram(null, _bin_edges(null, (np.ptp([*null, value]) or 1) / _BINS))
-    marks = [result.null_quantiles.set_index("quantile")[name][0.95], value]
-    bins = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "forests": counts})
-    shuffled, *lines = keys
-    return Figure(
+    edges = _bin_edges(null, (np.ptp([*null, value]) or 1) / _BINS)
+    limit = result.null_quantiles.set_index("quantile")[name][0.95]
+    titles = (
         f"The forest's {measure} against that on shuffled {labels}",
         f"{len(null):,} shuffles. Each sample is judged only by trees that did not see it.",
         "The margin is the share of votes for a sample's true class minus the largest other share. "
         * (measure == "margin")
         + "A real difference puts the solid line to the right of the dashed one.",
-        [
-            layer("rect", x=edges[:-1], x2=edges[1:], y=0, y2=counts, key=shuffled, tips=bins),
-            layer("segment", x=marks, key=lines, size=2, tips=pd.DataFrame({measure: marks})),
-        ],
-        Axis(f"Out-of-bag {measure} ({value:.2f}, p = {p_value:.2g})"),
-        Axis("Forests", (0, counts.max() * 1.1), format=",.0f"),
-        keys,
-        height=190,
     )
+    x = Axis(f"Out-of-bag {measure} ({value:.2f}, p = {p_value:.2g})")
+    return patterns.null_figure(titles, np.histogram(null, edges), limit, value, x, labels)
 
 
 def _bin_edges(values: np.ndarray, width: float) -> np.ndarray:

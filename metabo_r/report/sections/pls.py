@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from metabo_r.core.errors import in_words
 from metabo_r.report.drawing import figure as f
 from metabo_r.report.drawing.crowding import uncrowded
 from metabo_r.report.drawing.figure import Axis, Figure, Look, Shade, layer
 from metabo_r.report.drawing.labels import short
-from metabo_r.report.drawing.patterns import NO_EVIDENCE, bar_figure
+from metabo_r.report.drawing.patterns import NO_EVIDENCE, bar_figure, null_figure
 from metabo_r.report.section import Section
 from metabo_r.workflows.pls.result import PLSResult
 
@@ -60,26 +59,14 @@ def _permutations(result: PLSResult) -> Figure | None:
     null = result.null_q2
     if not len(null):
         return None
-    counts, edges = np.histogram(null, _BINS, (min(*null, result.q2), max(*null, result.q2)))
-    keys = {
-        "Shuffled target": Look("#BDBDBD"),
-        "95th percentile of shuffles": Look(f.INK, dash="dashed"),
-        "Real target": Look(f.RED),
-    }
-    (shuffled, *lines), marks = keys, [np.quantile(null, 0.95), result.q2]
-    return Figure(
+    bins = np.histogram(null, _BINS, (min(*null, result.q2), max(*null, result.q2)))
+    titles = (
         "Q² against that of a shuffled target",
         f"{len(null):,} shuffles, each through the whole cross-validation.",
         "A model that predicts puts the solid line above zero and to the right of the dashed one.",
-        [
-            layer("rect", x=edges[:-1], x2=edges[1:], y=0, y2=counts, key=shuffled),
-            layer("segment", x=marks, key=lines, size=2, tips=pd.DataFrame({"Q2": marks})),
-        ],
-        Axis(f"Q² ({result.q2:.2f}, p = {result.p_value:.2g})"),
-        Axis("Shuffles", (0, counts.max() * 1.1), format=",.0f"),
-        keys,
-        height=190,
     )
+    x = Axis(f"Q² ({result.q2:.2f}, p = {result.p_value:.2g})")
+    return null_figure(titles, bins, np.quantile(null, 0.95), result.q2, x, "target")
 
 
 def _vip(result: PLSResult) -> Figure:

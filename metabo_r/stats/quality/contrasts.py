@@ -1,8 +1,7 @@
-"""What the checks of dilution and drift share: outcomes as contrasts, and q-values."""
+"""What the checks of dilution and drift share: outcomes as contrasts."""
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from metabo_r.core.errors import InputError
 from metabo_r.data.dataset import Dataset
@@ -53,11 +52,3 @@ def without(values: np.ndarray, column: np.ndarray) -> np.ndarray:
 def repeated_squares(contrast: np.ndarray, units: np.ndarray) -> np.ndarray:
     """The variance of a contrast of unit noise, if a subject's repeats add nothing new."""
     return np.square(pd.DataFrame(contrast).groupby(units).sum().to_numpy()).sum(axis=0)
-
-
-def q_values(p_values: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's. What was not tested has none."""
-    found, tested = np.full(len(p_values), np.nan), ~np.isnan(p_values)
-    if tested.any():
-        found[tested] = stats.false_discovery_control(np.minimum(p_values[tested], 1))
-    return found

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE
 from metabo_r.data.dataset import Dataset
 from metabo_r.prepare.correction.injections import FEWEST_FEATURES, allowing_gaps, injections_of
 from metabo_r.stats.quality.contrasts import (
     outcome_columns,
-    q_values,
     repeated_squares,
     repeats,
     where_measured,

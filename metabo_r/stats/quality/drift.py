@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.errors import counted
 from metabo_r.core.results import table
 from metabo_r.data.correction import FROM_SAMPLES
@@ -21,7 +22,6 @@ from metabo_r.prepare.correction.injections import Injections, allowing_gaps, in
 from metabo_r.prepare.correction.screening import FEWEST_FOR_A_CURVE, recorded_use
 from metabo_r.stats.quality.contrasts import (
     outcome_columns,
-    q_values,
     repeated_squares,
     repeats,
     where_measured,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.medians import column_medians
 from metabo_r.core.results import text_column
 from metabo_r.data.correction import FROM_SAMPLES
@@ -15,7 +16,7 @@ from metabo_r.prepare.correction.injections import (
     robust_deviation,
 )
 from metabo_r.prepare.correction.screening import FEWEST_FOR_A_CURVE
-from metabo_r.stats.quality.contrasts import q_values, where_measured, within, without
+from metabo_r.stats.quality.contrasts import where_measured, within, without
 
 _FEWEST_FOR_A_BEND = 8
 

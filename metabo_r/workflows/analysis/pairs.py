@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import fdrcorrection
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.errors import InputError, counted
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, table
 from metabo_r.core.runtime import Run
@@ -55,9 +55,9 @@ def pair_datasets(study: Study, splits: int, run: Run) -> tuple[dict[str, Datase
 
 def pair_table(tasks: dict[str, BenchmarkResult]) -> pd.DataFrame:
     p_values = [task.p_value for task in tasks.values() if task.p_value is not None]
-    q_values = fdrcorrection(p_values)[1] if p_values else [None] * len(tasks)
+    adjusted = q_values(p_values) if p_values else [None] * len(tasks)
     rows = []
-    for (name, task), q_value in zip(tasks.items(), q_values, strict=True):
+    for (name, task), q_value in zip(tasks.items(), adjusted, strict=True):
         verdict = task.verdict if q_value is None or q_value <= FALSE_DISCOVERY_RATE else "none"
         feature = None if verdict == "none" else task.features["feature"].iloc[0]
         scores = task.univariate_score, task.multivariate_score

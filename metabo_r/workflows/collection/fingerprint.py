@@ -33,9 +33,13 @@ def library_versions() -> list[str]:
     return [metadata.version(name) for name in _LIBRARIES]
 
 
-def data_digest(data: Dataset) -> str:
+def data_digest(data: Dataset, normalize_by: str | None) -> str:
     tables = [data.x, data.controls]
-    columns = [data.y, data.subject, data.batch, data.order, data.control_kinds]
+    columns = [data.y, data.subject, data.batch, data.order, data.samples.get(normalize_by)]
+    columns += [data.control_kinds, data.control_batch, data.control_order]
+    if data.correction is not None:
+        tables.append(data.correction.fitted_controls)
+        columns += [data.correction.features["method"], data.correction.injections["use"]]
     if data.covariates is not None:
         columns += [column for _, column in data.covariates.items()]
     return digest(

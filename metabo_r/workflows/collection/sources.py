@@ -62,8 +62,7 @@ def local_source(source: Source, progress: bool) -> Path | Dataset:
 def open_assays(source: Path | Dataset) -> dict[str, Callable[[], Assay]]:
     """The matrices of a source by name, each read when it is asked for."""
     if isinstance(source, Dataset):
-        matrix = Matrix(x=source.x, samples=source.samples, features=source.features)
-        return {"": lambda: Assay(matrix, source)}
+        return {"": lambda: Assay(Matrix.of(source), source)}
     opened = open_source(source, Hints())
     return {name: partial(_read, opened, name) for name in opened.matrices}
 

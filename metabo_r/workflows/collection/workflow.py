@@ -157,7 +157,8 @@ class _Tasks:
 
     def add(self, task: Task) -> None:
         seed = self._seed(task.row)
-        key = fingerprint.digest(self.shared, seed, fingerprint.data_digest(task.data))[:32]
+        data = fingerprint.data_digest(task.data, self.options["preparation"]["normalize_by"])
+        key = fingerprint.digest(self.shared, seed, data)[:32]
         self.rows.append((key, task.row))
         if record := self.store.load(key):
             self.outcomes[key] = record

@@ -13,7 +13,7 @@ from metabo_r.data.terms import ORDER
 from metabo_r.prepare.study import Study
 from metabo_r.stats.contrasts import Contrast, read_contrast, term_contrast
 from metabo_r.stats.formula import Formula, read_formula, term_label
-from metabo_r.stats.linear_models import Grouping, LinearModel, fit_features
+from metabo_r.stats.linear_models import Grouping, Regression, fit_features
 from metabo_r.stats.variables import Variable, as_variable
 
 _MOSTLY_WITHIN = 0.5  # the share of the target's variance within subjects that makes them fixed
@@ -22,7 +22,7 @@ _LONG_TAILED = 2  # excess kurtosis
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FeatureModel:
-    linear: LinearModel
+    linear: Regression
     contrast: Contrast
     rows: np.ndarray  # of the study
     text: str
@@ -81,7 +81,7 @@ def _of_design(study: Study, target: pd.Series, asked: Any) -> FeatureModel:
     subject = {"none": [], "fixed": ["subject"], "random": ["(1 | subject)"]}[grouping]
     added = ((0, 0), (0, sum(block.shape[1] for block in nuisance)))
     return FeatureModel(
-        linear=LinearModel(
+        linear=Regression(
             design=np.hstack([formula.matrix(), *nuisance]),
             contrasts=np.pad(contrast.weights, added),
             hypothesis=np.pad(contrast.hypothesis, added),
@@ -180,7 +180,7 @@ def _of_formula(study: Study, formula: Formula, target: pd.Series, asked: Any) -
     if ignored := _ignored_design(study, formula):
         notes.append(f"The formula does not adjust for the study's {in_words(ignored)}.")
     return FeatureModel(
-        linear=LinearModel(
+        linear=Regression(
             design=formula.matrix()[:, kept],
             contrasts=contrast.weights[:, kept],
             hypothesis=contrast.hypothesis[:, kept],

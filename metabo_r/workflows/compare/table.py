@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.results import SIGNIFICANCE, text_column
 from metabo_r.prepare.study import Study
-from metabo_r.stats.feature_tests import FeatureTests, detection_p_values, q_values, simes
+from metabo_r.stats.feature_tests import FeatureTests, detection_p_values, simes
 from metabo_r.workflows.compare.groups import group_columns
 from metabo_r.workflows.compare.model import FeatureModel
 

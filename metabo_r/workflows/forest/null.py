@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 from scipy.special import bdtr, bdtrc
-from statsmodels.stats.multitest import fdrcorrection
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.results import FALSE_DISCOVERY_RATE, SIGNIFICANCE
 from metabo_r.data.protocol import Protocol
 from metabo_r.data.resampling import permutation_p_value
@@ -51,7 +51,7 @@ class Null:
             self.pooled_exceeding, len(self.margin) * len(self.own_exceeding)
         )
         own = permutation_p_value(self.own_exceeding, len(self.margin))
-        return np.maximum(fdrcorrection(pooled)[1], own)
+        return np.maximum(q_values(pooled), own)
 
     def is_settled(self, margin: float, features_too: bool) -> bool:
         """Whether more shuffles would hardly change the margin's test, or the significant set."""

@@ -6,8 +6,8 @@ from math import ceil
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import fdrcorrection
 
+from metabo_r.core.discoveries import q_values
 from metabo_r.core.errors import InputError
 from metabo_r.core.results import FALSE_DISCOVERY_RATE
 from metabo_r.core.runtime import Run
@@ -98,6 +98,6 @@ def compare_pairs(
             for kind, margin in zip(kinds, table["margin"], strict=True)
         ]
         table["p_value"] = np.maximum(table["p_value"], study.review.drift_p_value)
-        table["q_value"] = fdrcorrection(table["p_value"])[1]
+        table["q_value"] = q_values(table["p_value"])
     table["significant"] = table["q_value"] <= FALSE_DISCOVERY_RATE
     return PairForests(table, prepared.kept, forests, nulls)

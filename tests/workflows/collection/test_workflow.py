@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 import metabo_r as mr
 from metabo_r import version
+from metabo_r.data.run_simulation import simulate_run
 from metabo_r.models.catalogue import resolve_models
 from metabo_r.workflows.collection import job
 from metabo_r.workflows.collection.fingerprint import _code_digest, learner_digest
@@ -103,6 +104,19 @@ def test_no_result_is_reused_after_a_change(tmp_path, monkeypatch):
     assert not reused()
     monkeypatch.setattr(version, "__version__", "99.0")
     assert not reused()
+
+
+def test_no_result_is_reused_after_a_change_to_the_divisor_or_the_qcs(tmp_path):
+    def reused(data):
+        found = run(data, tmp_path, preparation={"normalize_by": "creatinine"})
+        return found.timings["reused"].item()
+
+    data = simulate_run(samples=40, features=10)
+    data = replace(data, samples=data.samples.assign(creatinine=2.0))
+    assert (reused(data), reused(data)) == (False, True)
+    assert reused(replace(data, samples=data.samples.assign(height=1.8)))
+    assert not reused(replace(data, samples=data.samples.assign(creatinine=np.arange(1.0, 41))))
+    assert not reused(replace(data, control_order=data.control_order + 0.5))
 
 
 NOTEBOOK = """
