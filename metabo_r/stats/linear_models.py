@@ -17,7 +17,7 @@ from metabo_r.stats.random_intercept import VarianceRatio, variance_ratio
 Grouping = Literal["none", "fixed", "random"]
 
 _NEGLIGIBLE = 1e-10  # a squared length, relative to that of its whole
-_BLOCK = 2**18  # values handled at once, so that they stay in the processor's cache
+_BLOCK = 2**17  # values handled at once, so that they stay in the processor's cache
 _FEWEST_SHARING = 8  # features with one pattern of missing values that are worth a block
 
 
@@ -148,11 +148,13 @@ class _Block:
         groups: _Groups,
         grouping: Grouping,
     ) -> None:
+        if y.shape[2] == 1:  # numpy is slow along a short axis, so the samples are kept together
+            y = np.ascontiguousarray(y)
         seen = (~np.isnan(y[:, :, :1])).astype(float)
         self.groups, self.sizes = groups, groups.sums(seen)
         if not seen.all():
             y = np.where(seen > 0, y, 0)
-        design, whole = design * seen, _squares(y.mT).mT
+        design, whole = (np.ascontiguousarray(design.T) * seen.mT).mT, _squares(y.mT).mT
         self.df = seen.sum(axis=1, keepdims=True)
         if grouping == "fixed":
             design, y = (groups.less_means(part, seen, np.ones(1)) for part in (design, y))
@@ -163,7 +165,7 @@ class _Block:
         self.hidden = asked @ lacking / np.sqrt(_squares(asked))
         self.lengths = np.sqrt(_squares(asked))
         self.asked = self.plain = asked @ root
-        self._solve(design @ root, y)
+        self._solve((root.mT @ design.mT).mT, y)
         # Rounding must not pass for variation, or an exact fit would find effects everywhere.
         self.rounding = 1e-26 * whole
         self.random: VarianceRatio | None = None

@@ -36,9 +36,9 @@ def _sorted(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _transposed(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """``x[rows].T`` in one copy, a few features at a time, which is what the cache holds."""
     transposed = np.empty((x.shape[1], len(rows)))
-    for first in range(0, x.shape[1], 16):
+    for first in range(0, x.shape[1], 128):
         for place, row in enumerate(rows):
-            for feature in range(first, min(first + 16, x.shape[1])):
+            for feature in range(first, min(first + 128, x.shape[1])):
                 transposed[feature, place] = x[row, feature]
     return transposed
 
