@@ -82,7 +82,7 @@ def write_cohorts(samples: int, features: int) -> None:
 
 
 def in_python() -> list[float]:
-    names = {name: getattr(mr, name) for name in mr.__all__}
+    names = {name: getattr(mr, name) for name in dir(mr)}
     names |= {"no": False, "both": lambda *items: items}
     exec(OTHER, names)
     return [seconds(partial(exec, call, names)) for call in CALLS]

@@ -15,7 +15,7 @@ import metabo_r as mr
 from metabo_r.evaluate.best_model import blend
 from metabo_r.evaluate.decision import Decision
 from metabo_r.evaluate.predictor import Predictor
-from metabo_r.models.portable import Regression
+from metabo_r.models.portable import LinearModel
 from metabo_r.prepare.study import Study, open_study
 from metabo_r.workflows.prediction.reasons import reasons_against
 
@@ -46,7 +46,7 @@ def models(study: Study, rng: np.random.Generator) -> Iterator[tuple[str, Predic
     prepared = study.prepare()
     for size in [1, 5] * 20:
         own = prepared.restricted(np.sort(rng.choice(len(prepared.kept), size, replace=False)))
-        model = Regression(weights=np.ones(size), intercept=0.0)
+        model = LinearModel(weights=np.ones(size), intercept=0.0)
         panel = Predictor(features=study.feature_names, preparation=own, model=model)
         yield f"panel of {size}", panel.final(study, Decision())
     yield "blend", blend(study, rng).final(study, Decision())

@@ -59,11 +59,11 @@ def compare(subjects, candidates):
     )
 
     def draws(count):
-        return resamples(design, FOLDS, count, np.random.default_rng(1))
+        return resamples(design, FOLDS, count, candidates, np.random.default_rng(1))
 
     ours, theirs = [], []
     own = seconds(lambda: ours.extend(forward_panels(values, design, draws(REPEATS), search)))
-    few = [draw for batch in draws(PEER_REPEATS) for draw in zip(*batch, strict=True)]
+    few = [draw for batch in draws(PEER_REPEATS) for draw in zip(*batch[:2], strict=True)]
     peer = seconds(lambda: theirs.extend(peer_panel(values, design.y, *draw) for draw in few))
     same = sum(sorted(a) == b for a, b in zip(ours, theirs, strict=False))
     times = compared(own, peer * REPEATS / PEER_REPEATS)
