@@ -50,8 +50,12 @@ def _r_squared_interval(design: Design, credit: np.ndarray, inflation: float) ->
     weights, y = design.answer_weights(), design.less_confounders(design.y)
     errors, squares = 1 - credit, (y - weights @ y) ** 2
     left, spread = max(weights @ errors, 1e-12), weights @ squares or 1
-    influence = np.bincount(design.subject, weights * (errors / left - squares / spread))
-    reach = Z_95 * np.sqrt(inflation * np.sum(influence**2) + len(influence) ** -2.0)
+    of_errors = np.bincount(design.subject, weights * errors) / left
+    of_spread = np.bincount(design.subject, weights * squares) / spread
+    # Extreme subjects decide R², and a study may lack the worst. Its most extreme one stands in
+    # for them, with the weight that kept coverage in simulations of log-normal outcomes.
+    unseen = max(of_spread.max(), 1 / len(of_spread)) ** 2 / 2
+    reach = Z_95 * np.sqrt(inflation * np.sum((of_errors - of_spread) ** 2) + unseen)
     return float(1 - left * np.exp(reach)), float(1 - left * np.exp(-reach))
 
 

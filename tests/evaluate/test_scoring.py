@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import binomtest
+from sklearn.metrics import r2_score
 
 from metabo_r.data.resampling import Design
 from metabo_r.evaluate.scoring import (
@@ -44,3 +45,20 @@ def test_two_models_that_never_disagree_keep_an_open_interval():
     design, correct = Design.independent(np.tile([0, 1], 10)), np.ones(20, dtype=bool)
     low, high = difference_interval(design, correct, correct, 1)
     assert -low == high > 0.05
+
+
+@pytest.mark.parametrize("skew", [0, 0.8, 1.5])
+def test_the_interval_of_r_squared_covers_however_skewed_the_outcome(skew):
+    def draw(size):
+        known, unknown = rng.normal(size=(2, size)) * np.sqrt(0.5)
+        if not skew:
+            return known + unknown, known
+        return np.exp(skew * (known + unknown)), np.exp(skew**2 / 4) * (1 + skew * known)
+
+    rng, covered = np.random.default_rng(0), []
+    truth = r2_score(*draw(2_000_000))
+    for _ in range(600):
+        y, predicted = draw(60)
+        low, high = score_interval(Design.independent(y), 1 - (y - predicted) ** 2 / y.var(), 1)
+        covered.append(low <= truth <= high)
+    assert 0.92 <= np.mean(covered) <= 0.995

@@ -70,7 +70,7 @@ def test_the_scores_figure_draws_the_nested_scores_and_the_range_of_noise(signal
 
 def test_the_histograms_hold_every_shuffle(signal):
     for name in ("forest_null", "forest_null_accuracy"):
-        bins = rows(figures_of(signal.forest)[name], "forests")
+        bins = rows(figures_of(signal.forest)[name], "shuffles")
         assert bins["y2"].sum() == len(signal.forest.null)
 
 

@@ -28,7 +28,7 @@ def p_value(data, seed=0, permutations=19):
 
 @pytest.fixture(autouse=True)
 def few_trees(monkeypatch):
-    monkeypatch.setattr(module, "_TREES", 32)
+    monkeypatch.setattr(module, "SIGNAL_TREES", 32)
 
 
 @pytest.mark.parametrize("name", [*CONFOUNDED, "patients", "plates"])
@@ -64,7 +64,7 @@ def test_a_ratio_is_found_and_named():
 
 @pytest.mark.parametrize("kind", ["one marker", "many weak", "a wider spread"])
 def test_each_probe_finds_its_kind(kind, monkeypatch):
-    monkeypatch.setattr(module, "_TREES", 128)
+    monkeypatch.setattr(module, "SIGNAL_TREES", 128)
     rng, y = np.random.default_rng(0), np.arange(100) % 2
     x = rng.normal(size=(100, 40 if kind == "a wider spread" else 600))
     if kind == "a wider spread":

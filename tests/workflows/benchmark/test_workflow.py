@@ -31,6 +31,8 @@ def assert_same(first, second):
             assert sorted(value["probability"]) == sorted(other["probability"])
         elif isinstance(value, pd.DataFrame):
             pd.testing.assert_frame_equal(value, other, check_exact=True)
+        elif field.name == "origin":
+            assert_same(value, other)
         elif field.name != "predictor":
             assert value == other, field.name
 

@@ -205,10 +205,15 @@ def test_labels_and_the_order_of_rows_and_columns_are_not_needed():
     assert group_ions(other, top=5).ions["feature"].tolist() == x.mean().nlargest(5).index.tolist()
 
 
+def result_with(profile, data):
+    shared = {"classes": data.classes, "positive": data.positive, "origin": data.origin()}
+    return SimpleNamespace(profile=profile, **shared)
+
+
 def test_a_profile_is_regrouped_without_the_data():
     data = simulate_dataset(features=120, seed=2)
     profile = profile_signals(code_study(data), np.arange(100)[::-1])
-    saved = SimpleNamespace(profile=profile, classes=data.classes, positive=data.positive)
+    saved = result_with(profile, data)
     assert group_ions(saved).ions.equals(group_profile(profile))
     assert group_profile(profile)["feature"].tolist() == sorted(data.x.columns)[99:59:-1]
     assert "top 100 signals only" in repr(group_ions(saved, top=500))
@@ -313,7 +318,7 @@ def test_real_fingerprints_group_beyond_chance(real_data):
     reference = pd.read_csv(real_data / "reference/abr1_neg_importance_H_2.tsv", sep="\t")
     study, top = code_study(data), np.argsort(-reference.iloc[:, 1].to_numpy())[:40]
     profile = profile_signals(study, study.columns_of(data.x.columns[top]))
-    source = SimpleNamespace(profile=profile, classes=data.classes, positive=data.positive)
+    source = result_with(profile, data)
     result = group_ions(source, shuffles=100, seed=1)
     for pair in ({"N503", "N504"}, {"N579", "N580"}, {"N1083", "N1084"}):
         assert any(pair <= group for group in grouped(result))
