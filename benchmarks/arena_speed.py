@@ -1,5 +1,6 @@
 """The processor time and memory that the model and the recommended panel take."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -10,6 +11,7 @@ import numpy as np
 from arena_tasks import NUMERIC, folds
 from markdown import chosen_sections, compared, duration, row
 from studies import CASES
+from threadpoolctl import threadpool_limits
 
 from metabo_r.models.blend.model import fit_blend
 from metabo_r.models.blend.panels import fit_panels
@@ -59,6 +61,7 @@ def rye() -> None:
     """The nested panel search, against backward elimination in R's pls on as many outer folds."""
     fold = next(folds(NUMERIC[-1]))
     values, design = fold.training.prepare().scaled(fold.everyone), fold.whole_design
+    fit_panels(values, design)  # loads the kernels
     rng, start = np.random.default_rng(1), time.process_time()
     for _ in range(REPEATS):
         outer = rng.permutation(design.subject.max() + 1)[design.subject] % OUTER_FOLDS
@@ -86,5 +89,7 @@ def _cost(fit: Callable, *given: object) -> tuple[str, str]:
 
 
 if __name__ == "__main__":
-    for section in chosen_sections(__doc__, one_fit, rye):
-        section()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for R
+    with threadpool_limits(1):
+        for section in chosen_sections(__doc__, one_fit, rye):
+            section()

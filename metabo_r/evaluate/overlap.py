@@ -19,7 +19,7 @@ _NEAR = 0.25  # of the distance to that neighbour
 _SLACK = 0.02  # of a value, besides rounding
 _BY_CHANCE = 1e-5  # for a whole cohort
 _LEVELS = (1e-3, 1e-2, 0.05, 0.2)
-_MOST_DIMENSIONS, _ROWS_FOR_DIMENSIONS = 8, 300
+_MOST_DIMENSIONS, _SAMPLED_ROWS = 8, 300
 _FEWEST_FOR_RANKS = 3  # dimensions: in one, any two cohorts have the same ranks
 _BITS = 6  # of a value that tells as much as a unique one
 _DIGITS = 12
@@ -81,14 +81,15 @@ def _matched(known: np.ndarray, new: np.ndarray) -> np.ndarray:
     search = NearestNeighbors(n_neighbors=neighbour, metric="manhattan").fit(old)
     dimensions = np.clip(0.7 * telling, 1, _dimensions(search, old))
 
-    def chances(places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        distances, rows = search.kneighbors(places)
+    def chances(places: np.ndarray, step: int = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        distances, rows = search.kneighbors(places[::step])
         nearest, other = (distances[:, k] + blur[rows[:, 0]] for k in (0, -1))
-        ratio = np.where(telling > 0.5, nearest / other, 1)
-        return ratio, 1 - (1 - ratio**dimensions) ** max(neighbour - 1, 1), rows[:, 0]
+        ratio = np.where(telling[::step] > 0.5, nearest / other, 1)
+        return ratio, 1 - (1 - ratio ** dimensions[::step]) ** max(neighbour - 1, 1), rows[:, 0]
 
     ratio, chance, partner = chances(fresh)
-    alike = (ratio < _NEAR) & _agree(known[partner], new)
+    alike = ratio < _NEAR
+    alike[alike] = _agree(known[partner[alike]], new[alike])
     seen = alike & (chance * len(new) < _BY_CHANCE)
     # With few features no one match proves anything, but many together do.
     for level in _LEVELS:
@@ -96,14 +97,16 @@ def _matched(known: np.ndarray, new: np.ndarray) -> np.ndarray:
         count = len(np.unique(partner[close]))
         if count and bdtrc(count - 1, len(new), level) < _BY_CHANCE / 100:
             seen |= close
-    if not seen.any() and np.median(dimensions) >= _FEWEST_FOR_RANKS:
-        # Each feature on a scale of its own: the training table, logged or rescaled.
-        ratio, chance, _ = chances(
-            (rankdata(np.nan_to_num(new, nan=-np.inf), axis=0) - 0.5) / len(new)
-        )
-        again = (ratio < _NEAR) & (chance * len(new) < _BY_CHANCE)
-        seen = again & (again.mean() > 0.5) & (len(new) >= len(known) / 2)
-    return seen
+    if seen.any() or np.median(dimensions) < _FEWEST_FOR_RANKS or len(new) < len(known) / 2:
+        return seen
+    # Each feature on a scale of its own: the training table, logged or rescaled.
+    ranks = (rankdata(np.nan_to_num(new, nan=-np.inf), axis=0) - 0.5) / len(new)
+    # Over half of the rows must match, which a few of them can rule out.
+    if np.all(chances(ranks, len(new) // _SAMPLED_ROWS + 1)[0] >= _NEAR):
+        return seen
+    ratio, chance, _ = chances(ranks)
+    again = (ratio < _NEAR) & (chance * len(new) < _BY_CHANCE)
+    return again & (again.mean() > 0.5)
 
 
 def _agree(known: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -115,7 +118,7 @@ def _agree(known: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 def _dimensions(search: NearestNeighbors, old: np.ndarray) -> float:
     """In how many ways the training samples vary, by Levina and Bickel's estimate."""
-    some = old[:: len(old) // _ROWS_FOR_DIMENSIONS + 1]
+    some = old[:: len(old) // _SAMPLED_ROWS + 1]
     distances = search.kneighbors(some, min(len(old), 2 * _NEIGHBOUR))[0][:, _NEIGHBOUR - 1 :]
     distances = distances[distances.all(axis=1)]
     if distances.shape[1] < 2 or not len(distances):
@@ -169,7 +172,7 @@ class _Ranks:
 def _last_digit(values: np.ndarray) -> np.ndarray:
     """The place value of the last digit that is not zero: 0.01 for 3.25, and 100 for 1200."""
     sizes = np.where(np.abs(values) > 0, np.abs(values), 1)
-    steps = 10.0 ** (np.floor(np.log10(sizes))[..., None] - np.arange(_DIGITS))
+    steps = 10.0 ** np.floor(np.log10(sizes))[..., None] / 10.0 ** np.arange(_DIGITS)
     counts = sizes[..., None] / steps
     whole = np.abs(counts - counts.round()) <= 1e-13 * counts
     return np.where(whole, steps, steps[..., -1:]).max(axis=-1)

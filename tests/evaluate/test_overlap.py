@@ -64,3 +64,11 @@ def test_one_feature_is_enough_and_repeated_injections_hide_nothing():
         assert remembering(old).seen(again.astype(float)).mean() > 0.7
     thrice = np.repeat(amounts(rng, 20, 30), 3, axis=0) * rng.normal(1, 0.02, (60, 30))
     assert remembering(thrice).seen(thrice[:2].round(1)).all()
+
+
+@pytest.mark.parametrize("size", [60, 900])
+def test_the_training_table_is_known_on_another_scale(size):
+    rng = np.random.default_rng(4)
+    old, new = amounts(rng, size, 30), amounts(rng, size, 30)
+    assert remembering(old).seen(np.log2(rng.permutation(old))).mean() > 0.9
+    assert not remembering(old).seen(np.log2(new)).any()
