@@ -20,6 +20,7 @@ _SLACK = 0.02  # of a value, besides rounding
 _BY_CHANCE = 1e-5  # for a whole cohort
 _LEVELS = (1e-3, 1e-2, 0.05, 0.2)
 _MOST_DIMENSIONS, _SAMPLED_ROWS = 8, 300
+_DIMENSIONS_A_VALUE = 0.7
 _FEWEST_FOR_RANKS = 3  # dimensions: in one, any two cohorts have the same ranks
 _BITS = 6  # of a value that tells as much as a unique one
 _DIGITS = 12
@@ -77,17 +78,17 @@ def _matched(known: np.ndarray, new: np.ndarray) -> np.ndarray:
         for own in (known, new)
     )
     blur = np.min([s.blur(column) for s, column in zip(scales, known.T, strict=True)], axis=0)
-    telling = np.sum([s.rarity(column) for s, column in zip(scales, new.T, strict=True)], axis=0)
     search = NearestNeighbors(n_neighbors=neighbour, metric="manhattan").fit(old)
-    dimensions = np.clip(0.7 * telling, 1, _dimensions(search, old))
+    most_dimensions = _dimensions(search, old)
 
-    def chances(places: np.ndarray, step: int = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        distances, rows = search.kneighbors(places[::step])
+    def chances(places: np.ndarray, telling: np.ndarray) -> tuple[np.ndarray, ...]:
+        distances, rows = search.kneighbors(places)
         nearest, other = (distances[:, k] + blur[rows[:, 0]] for k in (0, -1))
-        ratio = np.where(telling[::step] > 0.5, nearest / other, 1)
-        return ratio, 1 - (1 - ratio ** dimensions[::step]) ** max(neighbour - 1, 1), rows[:, 0]
+        ratio = np.where(telling > 0.5, nearest / other, 1)
+        dimensions = np.clip(_DIMENSIONS_A_VALUE * telling, 1, most_dimensions)
+        return ratio, 1 - (1 - ratio**dimensions) ** max(neighbour - 1, 1), rows[:, 0]
 
-    ratio, chance, partner = chances(fresh)
+    ratio, chance, partner = chances(fresh, _telling(scales, new))
     alike = ratio < _NEAR
     alike[alike] = _agree(known[partner[alike]], new[alike])
     seen = alike & (chance * len(new) < _BY_CHANCE)
@@ -97,16 +98,25 @@ def _matched(known: np.ndarray, new: np.ndarray) -> np.ndarray:
         count = len(np.unique(partner[close]))
         if count and bdtrc(count - 1, len(new), level) < _BY_CHANCE / 100:
             seen |= close
-    if seen.any() or np.median(dimensions) < _FEWEST_FOR_RANKS or len(new) < len(known) / 2:
+    if seen.any() or len(new) < len(known) / 2:
         return seen
     # Each feature on a scale of its own: the training table, logged or rescaled.
+    telling = _telling([_Ranks(column) for column in new.T], new)
+    if min(_DIMENSIONS_A_VALUE * np.median(telling), most_dimensions) < _FEWEST_FOR_RANKS:
+        return seen
     ranks = (rankdata(np.nan_to_num(new, nan=-np.inf), axis=0) - 0.5) / len(new)
     # Over half of the rows must match, which a few of them can rule out.
-    if np.all(chances(ranks, len(new) // _SAMPLED_ROWS + 1)[0] >= _NEAR):
+    some = slice(None, None, len(new) // _SAMPLED_ROWS + 1)
+    if np.all(chances(ranks[some], telling[some])[0] >= _NEAR):
         return seen
-    ratio, chance, _ = chances(ranks)
+    ratio, chance, _ = chances(ranks, telling)
     again = (ratio < _NEAR) & (chance * len(new) < _BY_CHANCE)
     return again & (again.mean() > 0.5)
+
+
+def _telling(scales: list["_Ranks"], x: np.ndarray) -> np.ndarray:
+    """How many of each row's values are rare enough to tell it from others."""
+    return np.sum([s.rarity(column) for s, column in zip(scales, x.T, strict=True)], axis=0)
 
 
 def _agree(known: np.ndarray, new: np.ndarray) -> np.ndarray:
