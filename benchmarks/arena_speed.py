@@ -6,13 +6,15 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from arena_tasks import NUMERIC, folds
-from markdown import chosen_sections, compared, duration, row
-from studies import CASES
+from markdown import chosen_sections, duration, row
+from studies import CASES, ONE_CORE, cpu_seconds, real
 from threadpoolctl import threadpool_limits
 
+from metabo_r import recommend_panel
 from metabo_r.models.blend.model import fit_blend
 from metabo_r.models.blend.panels import fit_panels
 from metabo_r.prepare.study import open_study
@@ -73,8 +75,16 @@ def rye() -> None:
         counts = map(str, (len(values), REPEATS, OUTER_FOLDS))
         command = ["Rscript", "-e", DOUBLE_CROSS_VALIDATION, file.name, *counts]
         theirs = float(subprocess.check_output(command))
-    row("nested panel search", "metabo_r", "pls", "times as fast", header=True)
-    row("rye intake", *compared(ours, theirs))
+    row("rye intake", "metabo_r", "pls", "times as fast", header=True)
+    data = real("tables/rye/urine.csv", target="rye", subject="person")
+    search = partial(recommend_panel, data, **ONE_CORE)
+    search()
+    for name, own in {
+        "`recommend_panel`, with 19 shuffles": cpu_seconds(partial(search, permutations=19)),
+        "the same, with its whole test for a signal": cpu_seconds(search),
+        f"its search in {REPEATS * OUTER_FOLDS} outer folds": ours,
+    }.items():
+        row(name, duration(own), duration(theirs), f"{theirs / own:.1f}")
 
 
 def _cost(fit: Callable, *given: object) -> tuple[str, str]:
