@@ -14,6 +14,7 @@ import pytest
 import metabo_r
 from metabo_r import InputError, load_result, save_result
 from metabo_r.core import plain
+from metabo_r.data.run_simulation import simulate_run
 
 FROZEN = Path(__file__).parent / "saved"
 SMALL = {"trials": 2, "permutations": 39, "splits": 3, "seed": 1, "jobs": 1, "progress": False}
@@ -28,8 +29,13 @@ def every_kind_of_result(folder):
     shuffle = np.random.default_rng(0).permutation
     fresh = replace(data, x=data.x.groupby(data.y).transform(shuffle) * noise)
     numbers = metabo_r.as_dataset(data.x.assign(age=np.log(data.x.iloc[:, 0]).fillna(9)), "age")
+    run = metabo_r.correct_dataset(simulate_run(samples=30, features=12, signals=3, seed=1))
+    amounts = metabo_r.as_dataset(data.x, data.x.iloc[:, 0].fillna(0).rank() ** 4)
+    prepared = {"impute": "knn", "normalize_by": run.x.columns[-1]}
     return {
         "analysis": analysis,
+        "corrected": metabo_r.analyze(run, workflows="benchmark", preparation=prepared, **whole),
+        "skewed": metabo_r.recommend_panel(amounts, seed=1, progress=False),
         "classes": metabo_r.analyze(three, workflows=["margin_map", "shared_signals"], **whole),
         "kernel": metabo_r.benchmark_models(data, models="svm_rbf", **SMALL),
         "screen": metabo_r.screen_features(data, seed=1),
