@@ -104,7 +104,7 @@ def minimal_panel(
         outer = Curve.of(sizes)
         chosen = sizes.of_variants(
             [
-                fit.curve.smallest_size(tolerance, max(best.inner_score, *fit.curve.counted)) - 1
+                fit.curve.smallest_size(tolerance, best.inner_score) - 1
                 for fit, best in zip(sizes.fits, full.fits, strict=True)
             ]
         )

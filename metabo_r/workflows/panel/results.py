@@ -262,10 +262,7 @@ class MinimalPanelResult(Panel):
         ]
         lucky = self.curve["size"][self.curve["within_tolerance"]].min()
         if lucky < self.size:
-            lines = [
-                f"It comes {target}. So does size {lucky}, but there one more feature still adds "
-                "to the smoothed score."
-            ]
+            lines = [f"It comes {target}. So does size {lucky}, but more features still add to it."]
         if len(self.alternatives):
             lines.append(f"Other panels do as well: {listing(self.alternatives['panel'], 3)}.")
         return lines

@@ -90,30 +90,32 @@ class Curve:
 
     counted: np.ndarray
     smoothed: np.ndarray
-    allowance: float  # allowed for in a difference of smoothed scores
+    subjects: int
 
     @classmethod
     def of(cls, sizes: Predictions) -> "Curve":
         """From held-out answers whose variants are the sizes. An R² needs no smoothing."""
         design, decisions = sizes.design, sizes.scores[:, 0, :, 0]
-        allowance = _ALLOWANCE / np.sqrt(design.subjects_per_class.sum())
+        subjects = int(design.subjects_per_class.sum())
         if design.outcome.numeric:
-            return cls(sizes.variant_scores, sizes.variant_scores, allowance)
+            return cls(sizes.variant_scores, sizes.variant_scores, subjects)
         weights = design.comparison_weights()
         width = _SMOOTHING * np.sqrt(Moments.of(decisions.T, design).variances)
         margins = decisions * (2 * design.y - 1) / width[:, None]
-        return cls(((decisions > 0) == design.y) @ weights, ndtr(margins) @ weights, allowance)
+        return cls(((decisions > 0) == design.y) @ weights, ndtr(margins) @ weights, subjects)
 
     def smallest_size(self, tolerance: float, target: float = np.inf) -> int:
         """The first size within the tolerance of the target or, failing that, of the best size.
 
-        A size is passed over if one more feature may well add more than the tolerance.
+        A size that beats the target by more than a standard error raises it. A size is passed over
+        if one more feature may well add more than the tolerance.
         """
+        target = max(target, self.counted.max() - 0.5 / np.sqrt(self.subjects))
         close = within(self.counted, target - tolerance)
         if not close.any():
             close = within(self.counted, self.counted.max() - tolerance)
         gain = np.diff(self.smoothed, append=self.smoothed[-1])
-        steady = gain <= max(tolerance - self.allowance, tolerance / 2)
+        steady = gain <= max(tolerance - _ALLOWANCE / np.sqrt(self.subjects), tolerance / 2)
         steady |= within(self.counted, 1 - tolerance)
         return int(np.argmax(close & steady if (close & steady).any() else close)) + 1
 

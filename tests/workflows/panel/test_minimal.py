@@ -10,10 +10,16 @@ def minimal(data, **options):
     return minimal_panel(data, **{**QUICK, "seed": 1, "jobs": 1, "progress": False, **options})
 
 
-def shifted(shifts, size=100, seed=0):
+def shifted(shifts, size=100, seed=0, features=30):
     y = np.repeat([0, 1], size)
-    x = np.random.default_rng(seed).normal(size=(len(y), 30))
+    x = np.random.default_rng(seed).normal(size=(len(y), features))
     x[:, : len(shifts)] += np.outer(y, shifts)
+    return x, y
+
+
+def contrast(size, seed=0, features=30):
+    x, y = shifted([], size, seed, features)
+    x[:, 0] = x[:, 1] + x[:, 2] + 0.6 * y + 0.2 * x[:, 0]
     return x, y
 
 
@@ -40,9 +46,7 @@ def test_three_shifts_are_all_needed_unless_the_tolerance_is_wide():
 
 
 def test_features_that_only_help_jointly():
-    x, y = shifted([], size=50)
-    x[:, 0] = x[:, 1] + x[:, 2] + 0.6 * y + 0.2 * x[:, 0]
-    result = minimal(as_dataset(x, y))
+    result = minimal(as_dataset(*contrast(50)))
     assert set(result.panel) == {"F1", "F2", "F3"}
     assert result.score > 0.85 > 0.7 > result.curve["score"][1]
 
@@ -76,3 +80,12 @@ def test_bad_input():
         minimal(simulate_dataset(classes=3, features=20, seed=0))
     with pytest.raises(InputError, match="tolerance"):
         minimal(simulate_dataset(features=20, seed=0), tolerance=5)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_score_is_the_returned_panels_where_panels_beat_the_full_model(seed):
+    result = minimal(as_dataset(*contrast(50, seed, features=100)), seed=seed)
+    assert result.full_score < result.score - 0.1
+    x, y = contrast(1000, 0, features=100)
+    truth = np.mean(predict(result, as_dataset(x))["prediction"] == y.astype(str))
+    assert result.score_interval[0] < truth < result.score_interval[1]
