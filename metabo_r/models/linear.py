@@ -23,26 +23,32 @@ _SEARCHED_COMPONENTS = 10
 shared_generator = threading.Lock()
 
 
-def _row_space(training: Training) -> tuple[np.ndarray, np.ndarray | None]:
+def _rotation(training: Training) -> tuple[np.ndarray, np.ndarray] | None:
     """Wide data in coordinates of its own rows, and the mix of rows that makes each axis.
 
     Rotation changes neither PLS nor an SVM, and leaves at most as many columns as rows.
     """
 
-    def rotate() -> tuple[np.ndarray, np.ndarray | None]:
+    def rotate() -> tuple[np.ndarray, np.ndarray] | None:
         if training.x.shape[1] <= len(training.x) or not training.x.any():
-            return np.ascontiguousarray(training.x), None
+            return None
         variance, axes = np.linalg.eigh(training.gram)
         real = variance > 1e-12 * variance[-1]
         lengths = np.sqrt(variance[real])
         return np.ascontiguousarray(axes[:, real] * lengths), axes[:, real] / lengths
 
-    return training.shared("row space", rotate)
+    return training.shared("rotation", rotate)
+
+
+def _row_space(training: Training) -> np.ndarray:
+    if rotation := _rotation(training):
+        return rotation[0]
+    return training.shared_copy("rows", lambda: np.ascontiguousarray(training.x))
 
 
 def _in_features(training: Training, weights: np.ndarray, intercept: float) -> LinearModel:
-    mix = _row_space(training)[1]
-    weights = weights if mix is None else (mix @ weights) @ training.x
+    if rotation := _rotation(training):
+        weights = (rotation[1] @ weights) @ training.x
     return LinearModel(weights=weights, intercept=float(intercept))
 
 
@@ -53,7 +59,7 @@ class PLS:
     balanced: bool = True
 
     def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
-        x, y = _row_space(training)[0], training.design.y
+        x, y = _row_space(training), training.design.y
         most = max(int(self.n_components), _SEARCHED_COMPONENTS)
         steps = training.shared(("pls", most), lambda: _pls_steps(x, y, most))
         weights = steps[:, : int(self.n_components)].sum(axis=1)
@@ -142,7 +148,7 @@ class LinearSVMClassifier(Classifier):
     balanced: bool = True
 
     def fit_model(self, training: Training, rng: np.random.Generator) -> LinearModel:
-        x, weights = _row_space(training)[0], training.weights(self.balanced)
+        x, weights = _row_space(training), training.weights(self.balanced)
         squared = self.loss == "squared_hinge"
         if squared and len(x) >= training.x.shape[1]:  # with many rows, the primal is quicker
             with shared_generator:
@@ -178,9 +184,9 @@ def _fit_margins(
     """Fit a hinge for each of ``signs``, which has a row for every copy of the samples."""
 
     def signed_rows() -> np.ndarray:
-        rows = np.column_stack([_row_space(training)[0], np.ones(len(training.x))])
+        rows = np.column_stack([_row_space(training), np.ones(len(training.x))])
         return (signs[:, :, None] * rows).reshape(signs.size, -1)
 
-    signed = training.shared("signed rows", signed_rows)
+    signed = training.shared_copy("signed rows", signed_rows)
     coefficients = fit_hinge(signed, margins, costs, squared, stop_flag())
     return _in_features(training, coefficients[:-1], coefficients[-1])

@@ -13,6 +13,8 @@ from metabo_r.data.resampling import Design
 
 Shared = TypeVar("Shared")
 
+_LARGEST_KEPT_COPY = 4_000_000  # bytes
+
 
 class Training:
     """Samples of two classes or a numeric outcome, with nothing missing, for hundreds of fits."""
@@ -34,6 +36,10 @@ class Training:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
+
+    def shared_copy(self, key: object, copy: Callable[[], np.ndarray]) -> np.ndarray:
+        """`shared` for a copy of the table. A large one is made anew, as every fold has its own."""
+        return copy() if self.columns.nbytes > _LARGEST_KEPT_COPY else self.shared(key, copy)
 
     @cached_property
     def standardised(self) -> tuple["Training", float, float]:
