@@ -12,6 +12,7 @@ _FOCUSED_PENALTY = 0.5
 _EFFECTS, _SWEEPS = 5, 5
 _FIRST_EFFECT_VARIANCE = 0.3
 _MOST_CANDIDATES = 1000
+_ROWS_AT_ONCE = 256
 _TINY = 1e-12
 
 
@@ -31,17 +32,16 @@ def ridge(x: np.ndarray, problem: Problem) -> Fits:
     real = squares > _TINY * max(squares[-1], 1)
     squares, axes = squares[real], axes[:, real]
     components = axes * np.sqrt(squares) if wide else weighted @ axes
+    in_columns = weighted.T @ (axes / np.sqrt(squares)) if wide else axes
+    del weighted  # on a large table, each copy counts
     penalties = _PENALTIES * max(squares.sum() / weights.sum(), _TINY)
     errors = leave_subject_out_errors(components, squares, problem, penalties) + _TINY
     # Averaging by likelihood is steadier than taking the best.
     likelihood = (errors / errors.min()) ** (-weights.sum() / 2)
     penalty = np.exp(np.average(np.log(penalties), weights=likelihood))
-    rotated = np.array(
-        [_solved(components / root, targets, w, penalty) for w in problem.weightings]
-    )
-    if wide:
-        return _fits(x, problem, weighted.T @ (axes / np.sqrt(squares) @ rotated))
-    return _fits(x, problem, axes @ rotated)
+    components /= root
+    rotated = np.array([_solved(components, targets, w, penalty) for w in problem.weightings])
+    return _fits(x, problem, in_columns @ rotated)
 
 
 def leave_subject_out_errors(
@@ -56,14 +56,15 @@ def leave_subject_out_errors(
     targets, sizes = problem.targets * root, np.bincount(problem.subject)[problem.subject]
     by_subject = np.argsort(problem.subject, kind="stable")
     alike = [by_subject[sizes[by_subject] == size].reshape(-1, size) for size in np.unique(sizes)]
+    shrinkage = 1 / np.array([np.append(problem.weights.sum(), squares + p) for p in penalties])
+    residuals = targets - basis @ (shrinkage[..., None] * (basis.T @ targets))
     errors = np.zeros(len(penalties))
-    for number, penalty in enumerate(penalties):
-        half = basis / np.sqrt(np.append(problem.weights.sum(), squares + penalty))
-        residuals = targets - half @ (half.T @ targets)
-        for rows in alike:
-            block = half[rows]
-            left = np.eye(rows.shape[1]) - block @ block.transpose(0, 2, 1)
-            errors[number] += np.sum(np.linalg.solve(left, residuals[rows]) ** 2)
+    for group in alike:
+        for rows in np.array_split(group, min(group.size // _ROWS_AT_ONCE + 1, len(group))):
+            block = basis[rows]
+            for number, shrunk in enumerate(shrinkage):
+                left = np.eye(rows.shape[1]) - (block * shrunk) @ block.transpose(0, 2, 1)
+                errors[number] += np.sum(np.linalg.solve(left, residuals[number, rows]) ** 2)
     return errors
 
 

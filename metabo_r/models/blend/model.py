@@ -125,7 +125,8 @@ def _radial_ridge(profile: np.ndarray, problem: Problem) -> tuple[np.ndarray, fl
     squares, axes = np.linalg.eigh(likeness[rows])
     real = squares > 1e-8 * squares[-1]
     whitening = axes[:, real] / np.sqrt(squares[real])
-    fits = ridge(likeness @ whitening, problem)
+    likeness = likeness @ whitening
+    fits = ridge(likeness, problem)
     return landmarks, float(gamma), fits._replace(coefficients=whitening @ fits.coefficients)
 
 
